@@ -37,6 +37,11 @@ class StudyTable:
     def path(self) -> Path:
         return self.cells.path
 
+    @property
+    def knows_patients(self) -> bool:
+        """Whether any row has a patient id or a study id. If not, each row is its own patient."""
+        return any(self.cells.column("patient_id")) or any(self.cells.column("study_id"))
+
     def in_split(self, split: str | None) -> list[Study]:
         """The studies of a split that must exist, or all studies for `None`."""
         if split is None:
