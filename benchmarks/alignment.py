@@ -30,6 +30,7 @@ from radwright.models.backbone import Backbone
 from radwright.models.r2gen.model import R2Gen
 from radwright.models.r2gen.settings import PAPER
 from radwright.models.vocabulary import Vocabulary
+from radwright.models.xray_encoder import XrayEncoder
 from radwright.preferences.pair import Pair
 from radwright.studies.study import Study
 from radwright.studies.table import read_studies
@@ -114,7 +115,8 @@ def main(table: str, pair_count: int = 64) -> None:
     for name, gain in resnet.named_parameters():  # or untrained features grow with every block
         if name.endswith("layer.2.normalization.weight"):
             gain.fill_(0.1)
-    model = R2Gen(PAPER, Backbone(copy.deepcopy(resnet), 224, MEAN, STD), vocabulary)
+    xrays = XrayEncoder(Backbone(copy.deepcopy(resnet), 224, MEAN, STD), PAPER)
+    model = R2Gen(PAPER, xrays, vocabulary)
     plain = plain_twin(model.transformer)
     model.place_on(choose_device({"device.name": "cpu"}))
 

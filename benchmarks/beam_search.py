@@ -12,9 +12,9 @@ import torch
 
 from benchmarks.paper_size import FEATURE_WIDTH, machine, plain_twin, timed
 from radwright.models.decoding import Decoding, decode
-from radwright.models.r2gen.model import Transformer
 from radwright.models.r2gen.settings import PAPER
 from radwright.models.r2gen.steps import CachedSteps
+from radwright.models.r2gen.transformer import Transformer
 
 STUDIES, BEAMS, TOKENS, WORDS, ROUNDS = 16, 3, 60, 4000, 3
 

@@ -7,9 +7,9 @@ from typing import TypeVar
 import torch
 
 from benchmarks.plain_r2gen import PlainR2Gen
-from radwright.models.r2gen.model import Transformer
 from radwright.models.r2gen.published import load_published_weights
 from radwright.models.r2gen.settings import PAPER
+from radwright.models.r2gen.transformer import Transformer
 
 FEATURE_WIDTH = 2048
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from benchmarks.plain_r2gen import PlainR2Gen
 from radwright.core.device import choose_device
 from radwright.models.decoding import Decoding, decode
-from radwright.models.r2gen.model import Transformer
 from radwright.models.r2gen.published import load_published_weights
 from radwright.models.r2gen.settings import PAPER, R2GenSettings, plan
 from radwright.models.r2gen.steps import CachedSteps
+from radwright.models.r2gen.transformer import Transformer
 
 SIZES = R2GenSettings(width=16, feed_forward_width=24, heads=2, encoder_layers=1, decoder_layers=2)
 

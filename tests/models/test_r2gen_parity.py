@@ -6,10 +6,10 @@ from safetensors.torch import load_file
 
 from radwright import UserError
 from radwright.models.decoding import Decoding, decode
-from radwright.models.r2gen.model import Transformer
 from radwright.models.r2gen.published import load_published_weights
 from radwright.models.r2gen.settings import R2GenSettings
 from radwright.models.r2gen.steps import CachedSteps
+from radwright.models.r2gen.transformer import Transformer
 
 SIZES = R2GenSettings(width=32, feed_forward_width=48, heads=4, encoder_layers=2, decoder_layers=2)
 

@@ -21,7 +21,7 @@ def preference(model, study, pair=PAIR, **settings):
 
 def encodings(model):
     calls = []
-    model.xrays.register_forward_hook(lambda _, inputs, __: calls.append(len(inputs[0])))
+    model.encoder.register_forward_hook(lambda _, inputs, __: calls.append(len(inputs[0])))
     return calls
 
 

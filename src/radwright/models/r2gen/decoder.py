@@ -10,7 +10,7 @@ from radwright.models.prefix_tree import PrefixTree, StudyPrefixes
 from radwright.models.r2gen.blocks import Attention, Linear, Norm, feed_forward, normalise
 from radwright.models.r2gen.encoder import Patches
 from radwright.models.r2gen.memory import NormConditioner, RelationalMemory
-from radwright.models.r2gen.settings import R2GenSettings
+from radwright.models.r2gen.settings import TransformerSettings
 
 _NORMS_PER_LAYER = 3
 
@@ -24,7 +24,7 @@ class Context(Protocol):
 
 
 class DecoderLayer(nn.Module):
-    def __init__(self, settings: R2GenSettings) -> None:
+    def __init__(self, settings: TransformerSettings) -> None:
         super().__init__()
         width = settings.width
         self.attention = Attention(settings.heads, settings.dropout)
@@ -53,7 +53,7 @@ class DecoderLayer(nn.Module):
 class Decoder(nn.Module):
     frequencies: Tensor
 
-    def __init__(self, settings: R2GenSettings, vocabulary_size: int) -> None:
+    def __init__(self, settings: TransformerSettings, vocabulary_size: int) -> None:
         super().__init__()
         width, slots = settings.width, settings.memory_slots
         self.words = nn.Embedding(vocabulary_size, width)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from radwright.models.r2gen.blocks import Attention, Linear, Norm, feed_forward
-from radwright.models.r2gen.settings import R2GenSettings
+from radwright.models.r2gen.settings import TransformerSettings
 from radwright.models.scaler import FeatureScaler
 
 
@@ -19,7 +19,7 @@ class Patches(NamedTuple):
 
 
 class EncoderLayer(nn.Module):
-    def __init__(self, settings: R2GenSettings) -> None:
+    def __init__(self, settings: TransformerSettings) -> None:
         super().__init__()
         width = settings.width
         self.attention_norm = Norm(width)
@@ -40,7 +40,7 @@ class EncoderLayer(nn.Module):
 
 
 class PatchEncoder(nn.Module):
-    def __init__(self, settings: R2GenSettings, feature_width: int, token_count: int) -> None:
+    def __init__(self, settings: TransformerSettings, feature_width: int, token_count: int) -> None:
         super().__init__()
         self.scaler = FeatureScaler(token_count, feature_width)
         self.embed = nn.Sequential(

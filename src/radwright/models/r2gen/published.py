@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from radwright.core.errors import UserError
-from radwright.models.r2gen.model import Transformer
+from radwright.models.r2gen.transformer import Transformer
 
 
 def load_published_weights(transformer: Transformer, published: Mapping[str, Tensor]) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from radwright.core.device import Device
-from radwright.core.settings import Overrides
+from radwright.core.settings import Overrides, Settings
 from radwright.models.backbone import SCRATCH
 from radwright.models.decoding import Decoding
 from radwright.models.interface import Plan
@@ -13,7 +13,9 @@ from radwright.models.vocabulary import Cleaning
 from radwright.models.xray_encoder import DEFAULT_BACKBONE, XraySettings
 
 
-class R2GenSettings(XraySettings):
+class TransformerSettings(Settings):
+    """Of the encoder-decoder and its words, whatever kind of image it reads."""
+
     width: PositiveInt = 512
     feed_forward_width: PositiveInt = 512
     heads: PositiveInt = 8
@@ -22,8 +24,6 @@ class R2GenSettings(XraySettings):
     memory_slots: PositiveInt = 3
     dropout: float = Field(0.1, ge=0, lt=1)
     patch_dropout: float = Field(0.5, ge=0, lt=1)
-    standardise: bool = False
-    """Scale a frozen backbone's features by their mean and deviation at each place."""
     cleaning: Cleaning = "none"
     min_word_count: PositiveInt = 3
     max_tokens: int = Field(512, ge=2)
@@ -36,6 +36,11 @@ class R2GenSettings(XraySettings):
         return self
 
 
+class R2GenSettings(TransformerSettings, XraySettings):
+    standardise: bool = False
+    """Scale a frozen backbone's features by their mean and deviation at each place."""
+
+
 PAPER = R2GenSettings(
     backbone="microsoft/resnet-101",
     train_backbone=True,
@@ -45,7 +50,7 @@ PAPER = R2GenSettings(
     min_word_count=10,
     max_tokens=99,  # the published 100 counts the opening token
 )
-_PAPER_TRAINING = {
+PAPER_TRAINING = {
     "optimizer": "amsgrad",
     "epochs": 30,
     "batch_size": 16,
@@ -60,7 +65,7 @@ _PAPER_TRAINING = {
 
 def plan(preset: str, study_count: int, device: Device, overrides: Overrides) -> Plan:
     if preset == "paper":
-        return Plan(PAPER.overridden(overrides), _PAPER_TRAINING, Decoding())
+        return Plan(PAPER.overridden(overrides), PAPER_TRAINING, Decoding())
     sizes: dict[str, Any]
     if study_count < 20_000:
         sizes = {"width": 128, "heads": 4, "encoder_layers": 0, "decoder_layers": 2, "grid": 4}
