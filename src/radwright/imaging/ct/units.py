@@ -1,0 +1,46 @@
+"""Whether values can be Hounsfield units: air near −1000, and soft tissue near 0."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from radwright.imaging.ct.scan import Slice
+from radwright.imaging.faults import Fault
+
+_SAMPLES_ON_A_SIDE = 32
+
+
+def in_hounsfield_units(slices: Iterable[Slice]) -> Iterator[Slice]:
+    """Pass the slices on, and refuse after the last if they are in other units."""
+    samples = []
+    for values in slices:
+        rows, columns = (max(side // _SAMPLES_ON_A_SIDE, 1) for side in values.shape)
+        samples.append(values[::rows, ::columns].flatten())
+        yield values
+    if fault := units_fault(np.concatenate(samples)):
+        raise fault
+
+
+def units_fault(values: Slice) -> Fault | None:
+    def share(low: float, high: float) -> float:
+        return float(np.mean((values > low) & (values < high)))
+
+    lowest = values.min()  # scanners fill the corners with one value, often far below air
+    found = f"values from {lowest:.4g} to {values.max():.4g}"
+    too_low = share(lowest, -1400) > 0.1 or values.max() < -300
+    if not too_low and share(-1100, -400) < 0.002:
+        return Fault(
+            "Not Hounsfield units: no air or lung near −1000",
+            "Use the original CT, not an MR, a mask, or a windowed or normalised copy. For raw "
+            "values, as in CT-RATE's first release, give `slope` and `intercept` in a .ct.json "
+            "description (docs/images.md).",
+            found,
+        )
+    if too_low or share(-300, 300) < 0.01:
+        return Fault(
+            "Not Hounsfield units: too low for soft tissue near 0",
+            "The intercept may be applied twice. If the file already holds Hounsfield units, as "
+            "CT-RATE's `_fixed` folders do, name it directly, with no slope or intercept.",
+            found,
+        )
+    return None
