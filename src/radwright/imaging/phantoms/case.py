@@ -1,16 +1,9 @@
 """What is wrong with a phantom."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-
-_PREVALENCE = {
-    "Cardiomegaly": 0.15,
-    "Pleural Effusion": 0.15,
-    "Lung Opacity": 0.15,
-    "Lung Lesion": 0.1,
-    "Pneumothorax": 0.1,
-}
 
 
 class Abnormality(NamedTuple):
@@ -22,9 +15,9 @@ class Abnormality(NamedTuple):
 Case = dict[str, Abnormality]
 
 
-def random_case(rng: np.random.Generator) -> Case:
+def random_case(prevalences: Mapping[str, float], rng: np.random.Generator) -> Case:
     return {
         finding: Abnormality(str(rng.choice(["left", "right"])), rng.random() ** 2)
-        for finding, prevalence in _PREVALENCE.items()
+        for finding, prevalence in prevalences.items()
         if rng.random() < prevalence
     }
