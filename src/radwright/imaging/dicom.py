@@ -16,8 +16,9 @@ from radwright.imaging.faults import Fault, decoding
 # Its warnings about values that break the standard quote them, and they may identify a patient.
 warnings.filterwarnings("ignore", module="pydicom")
 
-OTHER_MODALITIES = ("MR", "PT", "NM", "US")
-CORRUPT = "Corrupt DICOM file", "Export or copy it again."
+OTHER_MODALITIES = ("MR", "PT", "NM", "US", "SEG", "RTDOSE")
+
+_UNDEFINED_LENGTH = 0xFFFFFFFF
 
 # Named, so that a file's pixels do not depend on which other decoders are installed.
 _DECODERS = {
@@ -34,16 +35,29 @@ _DECODERS = {
 
 def parsing(detail: str = "") -> AbstractContextManager[None]:
     """Elements are parsed when first used, so any use of a header belongs in here."""
-    return decoding(*CORRUPT, detail)
+    return decoding("Corrupt DICOM file", "Export or copy it again.", detail)
 
 
 def read_header(path: Path) -> Dataset:
-    """Pixels stay on disk until they are used."""
-    return pydicom.dcmread(path, defer_size=1024)
+    """Pixels stay on disk until they are used. An image that was cut short is refused."""
+    header = pydicom.dcmread(path, defer_size=1024)
+    pixels: Any = header.get_item("PixelData", keep_deferred=True)
+    if pixels is None:
+        # pydicom gives an empty data set if the file ends within compressed pixels.
+        kind = header.file_meta.get("MediaStorageSOPClassUID") or uid.UID("")
+        is_whole = len(header) > 0 and "Image Storage" not in kind.name
+    elif pixels.length == _UNDEFINED_LENGTH or header.file_meta.TransferSyntaxUID.is_deflated:
+        is_whole = True
+    else:
+        is_whole = pixels.value_tell + pixels.length <= path.stat().st_size
+    if not is_whole:
+        raise EOFError
+    return header
 
 
-def frame_count(header: Dataset) -> int:
-    return int(header.get("NumberOfFrames") or 1)
+def rescaling(header: Dataset) -> tuple[float, float]:
+    """The slope and the intercept."""
+    return float(header.get("RescaleSlope") or 1), float(header.get("RescaleIntercept") or 0)
 
 
 def stored_pixels(header: Dataset, frame: int = 0) -> NDArray[Any]:

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from radwright.core.cache import digest
 from radwright.core.errors import Problems
+from radwright.core.progress import note
 from radwright.imaging.ct.description import Description
-from radwright.imaging.ct.resampling import Grid, resample
+from radwright.imaging.ct.grid import Grid
 from radwright.imaging.ct.scan import AIR, Scan
 from radwright.imaging.ct.units import in_hounsfield_units, units_fault
 from radwright.imaging.faults import Fault, check_files, missing, reading
@@ -55,6 +56,8 @@ def is_volume(path: Path) -> bool:
 
 def read_volume(path: Path, grid: Grid) -> NDArray[np.float32]:
     """Hounsfield units as [slices, rows, columns], centred on `grid` and padded with air."""
+    from radwright.imaging.ct.resampling import resample
+
     with reading(path):
         scan = _open(path)
         return resample(scan, in_hounsfield_units(scan.slices()), grid)
@@ -81,7 +84,18 @@ def check_volumes(studies: Sequence[Study], problems: Problems) -> None:
             remedy = "Give each volume its own row. For DICOM slices, name their folder."
             problems.add("Several volumes in one study", remedy, study.place)
     single = [study for study in studies if len(study.image_names) <= 1]
-    check_files(single, problems, _check, "Checking volumes")
+    uneven = []
+
+    def check(path: Path) -> None:
+        if _checked(path).is_uneven:
+            uneven.append(path)
+
+    check_files(single, problems, check, "Checking volumes")
+    if uneven:
+        note(
+            f"Volumes with uneven or missing slices, which are interpolated: {len(uneven):,}, "
+            f"such as {min(uneven)}."
+        )
 
 
 def write_nifti(path: Path, hounsfield: NDArray[Any], spacing: tuple[float, float, float]) -> None:
@@ -91,12 +105,13 @@ def write_nifti(path: Path, hounsfield: NDArray[Any], spacing: tuple[float, floa
     save_nifti(path, hounsfield, spacing)
 
 
-def _check(path: Path) -> None:
+def _checked(path: Path) -> Scan:
     """Most volumes pass on their first slice. Only a doubtful one is read to its end."""
     scan = _open(path)
     if not scan.looks_whole or units_fault(next(scan.slices())):
         for _ in in_hounsfield_units(scan.slices()):
             pass
+    return scan
 
 
 def _open(path: Path) -> Scan:

@@ -1,7 +1,6 @@
-"""PNG and JPEG X-rays."""
+"""X-rays from PNG, JPEG and DICOM files."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -10,32 +9,32 @@ import xxhash
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from radwright.core.errors import Problems, shown
-from radwright.core.progress import progress
+from radwright.core.errors import Problems
+from radwright.imaging.faults import Fault, check_files, decoding, reading
+from radwright.imaging.formats import is_description, is_dicom, is_nifti
+from radwright.imaging.pictures import check_size, ct_as_xray, oversized, stretched
 from radwright.studies.study import Study
 
 READER_VERSION = 1
 """Part of cache keys: raise it whenever a file would give other pixels."""
 
 _FORMATS = ("PNG", "JPEG")
-_FAULTS = {
-    "Missing image": "Check the path. In a table it is relative to the table, and | joins views.",
-    "Not a PNG or JPEG file": "Convert it, or name an image file.",
-    "Corrupt image": "Replace it with a whole PNG or JPEG file.",
-    "Unreadable image": "Check its permissions.",
-    "Oversized image": "Shrink it to under 170 million pixels.",
-}
+_SUFFIXES = (".png", ".jpg", ".jpeg")
+_CORRUPT = "Corrupt image", "Replace it with a whole PNG or JPEG file."
+_NOT_AN_IMAGE = "Not a PNG, JPEG or DICOM file", "Convert it, or name an image file."
 
 
 def read_xray(path: Path, size: int) -> NDArray[np.float32]:
     """The whole picture squashed to `size` × `size`, from 0 (black) to 1 (white)."""
-    picture = _open(path, size).resize((size, size), Image.Resampling.BICUBIC)
+    with reading(path):
+        picture = _open(path, size).resize((size, size), Image.Resampling.BICUBIC)
     return _unit_range(picture)
 
 
 def read_augmented_xray(path: Path, size: int, rng: np.random.Generator) -> NDArray[np.float32]:
     """R2Gen's training view: a random square of 7/8 the short side, mirrored half the time."""
-    picture = _open(path, size)
+    with reading(path):
+        picture = _open(path, size)
     side = min(picture.size) * 7 / 8
     left, top = rng.random(2) * (np.array(picture.size) - side)
     box = (left, top, left + side, top + side)
@@ -51,37 +50,7 @@ def image_digest(path: Path) -> str:
 
 def check_images(studies: Sequence[Study], problems: Problems) -> None:
     """Decode every image, so that none fails hours into training."""
-    with ThreadPoolExecutor() as pool, progress("Checking images", len(studies)) as advance:
-        for study, faults in zip(studies, pool.map(_faults, studies), strict=True):
-            if not study.image_names:
-                problems.add("No image", "Name one, or remove the row.", study.place)
-            for name, fault in faults:
-                path = name if _has_image_suffix(name) else shown(name)
-                place = f"{study.place}: {path}" if study.row else name
-                problems.add(fault, _FAULTS[fault], place)
-            advance(1)
-
-
-def _faults(study: Study) -> list[tuple[str, str]]:
-    faults = []
-    for name, path in zip(study.image_names, study.images, strict=True):
-        try:
-            _open(path, 1)
-        except (FileNotFoundError, NotADirectoryError):
-            faults.append((name, "Missing image"))
-        except PermissionError:
-            faults.append((name, "Unreadable image"))
-        except Image.DecompressionBombError:
-            faults.append((name, "Oversized image"))
-        except (OSError, SyntaxError, ValueError):  # Pillow's PNG reader raises all three
-            faults.append(
-                (name, "Corrupt image" if _has_image_suffix(name) else "Not a PNG or JPEG file")
-            )
-    return faults
-
-
-def _has_image_suffix(name: str) -> bool:
-    return name.lower().endswith((".png", ".jpg", ".jpeg"))
+    check_files(studies, problems, lambda path: _open(path, 1), "Checking images")
 
 
 @cache
@@ -91,14 +60,31 @@ def _digest(path: Path, *file_status: int) -> str:
 
 def _open(path: Path, size: int) -> Image.Image:
     """An upright grey picture whose values run from 0 to 255."""
+    if is_nifti(path) or is_description(path):
+        raise ct_as_xray()
+    if path.is_dir():
+        raise Fault("A folder, not an X-ray", "Name its files, or give a CT series to a CT model.")
+    if is_dicom(path):
+        from radwright.imaging.xray_dicom import open_dicom_xray
+
+        return open_dicom_xray(path)
+    with decoding(*(_CORRUPT if path.suffix.lower() in _SUFFIXES else _NOT_AN_IMAGE)):
+        try:
+            return _open_png_or_jpeg(path, size)
+        except Image.DecompressionBombError:
+            raise oversized() from None
+
+
+def _open_png_or_jpeg(path: Path, size: int) -> Image.Image:
     with Image.open(path, formats=_FORMATS) as picture:
+        check_size(*picture.size)
         picture.draft("L", (2 * size, 2 * size))  # a large JPEG decodes faster at a fraction
         ImageOps.exif_transpose(picture, in_place=True)
         if not picture.mode.startswith("I"):
             return picture.convert("L")
         # 16-bit files often use only 10 or 12 of their bits, so stretch what is there.
         values = np.asarray(picture, np.float32)
-        return Image.fromarray((values - values.min()) * (255 / max(float(np.ptp(values)), 1)))
+        return Image.fromarray(stretched(values, values))
 
 
 def _unit_range(picture: Image.Image) -> NDArray[np.float32]:

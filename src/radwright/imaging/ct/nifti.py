@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from radwright.imaging.ct.description import Description
 from radwright.imaging.ct.scan import (
-    AIR,
+    NO_VALUE,
     Scan,
     Slice,
     Vector,
@@ -25,7 +25,7 @@ from radwright.imaging.faults import Fault, decoding
 
 _CORRUPT = "Corrupt volume", "Replace it with a whole NIfTI file."
 _RAS_TO_LPS = np.array([-1.0, -1.0, 1.0])
-_MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
+_MILLIMETRES = {1: 1000.0, 3: 0.001}  # the codes for metres and microns
 
 
 def open_nifti(described: Description) -> Scan:
@@ -51,7 +51,7 @@ def open_nifti(described: Description) -> Scan:
                 values = np.frombuffer(file.read(slice_bytes), stored.dtype).reshape(shape[1:])
                 hounsfield = rescaled(values, slope, intercept)
                 if stored.dtype.kind == "f":  # resampling tools fill the outside with NaN
-                    hounsfield[~np.isfinite(hounsfield)] = AIR
+                    hounsfield[~np.isfinite(hounsfield)] = NO_VALUE
                 yield hounsfield
             file.read(1)  # gzip compares its checksum only at the end
 
@@ -69,7 +69,7 @@ def save_nifti(path: Path, hounsfield: NDArray[Any], spacing: tuple[float, float
 
 def _geometry(header: Any, described: Description) -> tuple[Vector, NDArray[np.float64]]:
     steps = header.get_best_affine()[:3, 2::-1].T * _RAS_TO_LPS
-    in_mm = _MILLIMETRES.get(header.get_xyzt_units()[0], 1.0)
+    in_mm = _MILLIMETRES.get(int(header["xyzt_units"]) % 8, 1.0)
     spacing = np.array(described.spacing or np.linalg.norm(steps, axis=1) * in_mm)
     if described.orientation:
         return spacing, plane_directions(described.orientation)

@@ -1,35 +1,18 @@
 """From a scan's own voxels to a model's grid."""
 
-import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, sparse
 
-from radwright.core.errors import UserError
-from radwright.imaging.ct.scan import AIR, MOST_VOXELS, Scan, Slice, Vector
+from radwright.imaging.ct.grid import Grid
+from radwright.imaging.ct.scan import AIR, Scan, Slice, Vector
 
 _FLOOR = -1024.0  # what scanners put outside their circle must not bleed into the picture
 _SQUARE = 0.002  # a turn of 0.1°, which moves the edge of a chest by less than half a voxel
 _ROUNDING_MM = 0.01
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Slices run from foot to head, rows from front to back, columns from right to left."""
-
-    shape: tuple[int, int, int]
-    spacing: tuple[float, float, float]
-    """In mm."""
-
-    def __post_init__(self) -> None:
-        if min(*self.shape, *self.spacing) <= 0 or math.prod(self.shape) > MOST_VOXELS:
-            raise UserError(
-                f"{self} cannot be used. Give sizes above 0, and at most {MOST_VOXELS:,} voxels."
-            )
 
 
 def resample(scan: Scan, slices: Iterable[Slice], grid: Grid) -> NDArray[np.float32]:
@@ -77,11 +60,8 @@ def _weights(positions: Vector, count: int, spacing: float) -> tuple[slice, NDAr
     """The grid points that the scan reaches along an axis, and each voxel's share in each."""
     points = (np.arange(count) - (count - 1) / 2) * spacing + (positions[0] + positions[-1]) / 2
     steps = np.gradient(positions)
-    edges: Sequence[float] = (
-        positions[0] - steps[0] / 2 - _ROUNDING_MM,
-        positions[-1] + steps[-1] / 2 + _ROUNDING_MM,
-    )
-    reached = slice(*np.searchsorted(points, edges))
+    start, end = positions[0] - steps[0] / 2, positions[-1] + steps[-1] / 2
+    reached = slice(*np.searchsorted(points, [start - _ROUNDING_MM, end + _ROUNDING_MM]))
     voxels = np.arange(len(positions))
     centres = np.interp(points[reached], positions, voxels)[:, None]
     shrinking = spacing / np.interp(points[reached], positions, steps)[:, None]

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from radwright.imaging.faults import Fault
 
 AIR = -1000.0
+NO_VALUE = -1200.0
+"""For padding. It is below air, so that it never passes for proof of Hounsfield units."""
+
 FEWEST_SLICES = 3
 LONGEST_SIDE = 8192
 MOST_VOXELS = 3_000_000_000
@@ -43,6 +46,11 @@ class Scan:
             )
         if not (np.isfinite(self.directions).all() and abs(np.linalg.det(self.directions)) > 0.5):
             raise Fault("Implausible orientation", "Correct the header, or export the CT again.")
+
+    @property
+    def is_uneven(self) -> bool:
+        gaps = np.diff(self.positions[0])
+        return bool(gaps.max() > 1.5 * gaps.min())
 
 
 def check_shape(shape: Sequence[int]) -> None:

@@ -12,8 +12,8 @@ from pydicom import Dataset
 
 from radwright.imaging import dicom
 from radwright.imaging.ct.scan import (
-    AIR,
     FEWEST_SLICES,
+    NO_VALUE,
     Scan,
     Slice,
     Vector,
@@ -27,7 +27,6 @@ from radwright.imaging.formats import is_dicom
 
 _SAME_PLACE_MM = 0.01
 _WIDEST_GAP_MM = 10.0
-_UNDEFINED_LENGTH = 0xFFFFFFFF
 
 
 @dataclass(frozen=True)
@@ -89,11 +88,8 @@ def _ct_frames(files: Sequence[Path]) -> list[_Frame]:
 
 
 def _frames(path: Path, header: Dataset) -> Iterator[_Frame]:
-    if "LOCALIZER" in (header.get("ImageType") or ()) or "Rows" not in header:
+    if "LOCALIZER" in (header.get("ImageType") or ()) or "PixelData" not in header:
         return
-    pixels = header.get_item("PixelData", keep_deferred=True)
-    if pixels is None or _is_cut_short(pixels, path, header):
-        raise Fault(*dicom.CORRUPT, path.name)
     per_frame = header.get("PerFrameFunctionalGroupsSequence") or [Dataset()]
     shared = header.get("SharedFunctionalGroupsSequence") or []
     for index, own in enumerate(per_frame):
@@ -117,20 +113,12 @@ def _frames(path: Path, header: Dataset) -> Iterator[_Frame]:
                 _numbers(measures.PixelSpacing, 2),
                 tuple(_numbers(plane.ImageOrientationPatient, 6)),
                 _numbers(place.ImagePositionPatient, 3),
-                float(rescale.get("RescaleSlope") or 1),
-                float(rescale.get("RescaleIntercept") or 0),
+                *dicom.rescaling(rescale),
             )
 
 
 def _numbers(values: Any, count: int) -> Vector:
     return np.asarray_chkfinite(values, float).reshape(count)
-
-
-def _is_cut_short(pixels: Any, path: Path, header: Dataset) -> bool:
-    """Compressed pixels have no stated length. pydicom leaves them out if they do not end."""
-    if pixels.length == _UNDEFINED_LENGTH or header.file_meta.TransferSyntaxUID.is_deflated:
-        return False
-    return bool(pixels.value_tell + pixels.length > path.stat().st_size)
 
 
 def _one_stack(frames: Sequence[_Frame], series_number: int | None) -> list[_Frame]:
@@ -181,5 +169,5 @@ def _slices(frames: Sequence[_Frame]) -> Iterator[Slice]:
             for frame in in_file:
                 stored = dicom.stored_pixels(header, frame.index).reshape(frame.shape)
                 values = rescaled(stored, frame.slope, frame.intercept)
-                values[dicom.padding(header, stored) & (values > AIR)] = AIR
+                values[dicom.padding(header, stored)] = NO_VALUE
                 yield values

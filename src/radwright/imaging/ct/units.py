@@ -28,9 +28,10 @@ def units_fault(values: Slice) -> Fault | None:
     lowest = values.min()  # scanners fill the corners with one value, often far below air
     found = f"values from {lowest:.4g} to {values.max():.4g}"
     too_low = share(lowest, -1400) > 0.1 or values.max() < -300
-    if not too_low and share(-1100, -400) < 0.002:
+    too_high = share(-1100, -400) < 0.002 or share(850, 1200) > 0.1
+    if too_high and not too_low:
         return Fault(
-            "Not Hounsfield units: no air or lung near −1000",
+            "Not Hounsfield units: too high for air or lung near −1000",
             "Use the original CT, not an MR, a mask, or a windowed or normalised copy. For raw "
             "values, as in CT-RATE's first release, give `slope` and `intercept` in a .ct.json "
             "description (docs/images.md).",

@@ -1,0 +1,31 @@
+"""What holds for an X-ray in any format."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radwright.imaging.faults import Fault
+
+MOST_PIXELS = 170_000_000
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MOST_PIXELS:
+        raise oversized(f"{width} × {height}")
+
+
+def oversized(detail: str = "") -> Fault:
+    remedy = f"Shrink it to under {MOST_PIXELS // 10**6} million pixels."
+    return Fault("Oversized image", remedy, detail)
+
+
+def ct_as_xray() -> Fault:
+    return Fault(
+        "A CT or a volume, not an X-ray", "Name an X-ray, or give a CT model the whole volume."
+    )
+
+
+def stretched(values: NDArray[Any], extremes: NDArray[Any]) -> NDArray[np.float32]:
+    """The least of `extremes` becomes 0, and the greatest 255."""
+    return np.asarray((values - extremes.min()) * (255 / (float(np.ptp(extremes)) or 1)))
