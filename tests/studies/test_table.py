@@ -3,7 +3,6 @@ from collections import Counter
 import pytest
 
 from radwright import UserError
-from radwright.studies.sections import split_sections
 from radwright.studies.splits import link_patients
 from radwright.studies.table import read_studies
 
@@ -52,23 +51,16 @@ def test_a_whole_report_fills_only_the_absent_sections(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("report", "sections"),
+    ("content", "known"),
     [
-        (
-            "HISTORY: Cough.\nCOMPARISON: None.\nFINDINGS: A.\nIMPRESSION: B.",
-            ("Cough.", "A.", "B."),
-        ),
-        ("Findings\nA.\nConclusion\nB.", ("", "A.", "B.")),
-        ("FINAL REPORT\n IMPRESSION: B.", ("", "", "B.")),
-        ("Chest X-ray, two views\nIMPRESSION: B.", ("", "", "B.")),
-        ("LARGE EFFUSION. IMPRESSION: B.", ("", "LARGE EFFUSION.", "B.")),
-        ("FINDINGS AND IMPRESSION: A.", ("", "A.", "")),
-        ("Lungs are clear. Impression: B.", ("", "Lungs are clear.", "B.")),
-        ("No acute findings: all clear.", ("", "No acute findings: all clear.", "")),
+        ("id,findings\n1,A.\n", False),
+        ("id,patient_id,study_id\n1,NA,\n", False),
+        ("id,patient_id\n1,\n2,p\n", True),
+        ("id,study_id\n1,s\n", True),
     ],
 )
-def test_sections(report, sections):
-    assert tuple(split_sections(report).values()) == sections
+def test_patients_are_known_from_any_filled_cell(tmp_path, content, known):
+    assert read(tmp_path, content).knows_patients is known
 
 
 def test_rows_without_ids_keep_their_split_when_the_table_is_reordered(tmp_path):
