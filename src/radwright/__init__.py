@@ -1,6 +1,7 @@
 """Train, align, run and score models that write radiology reports.
 
-Each command of the `radwright` program is a function of the same name here.
+Each command of the `radwright` program is a function of the same name here, and `import` is
+`import_studies`.
 """
 
 from importlib import import_module
@@ -14,7 +15,9 @@ if TYPE_CHECKING:
     from radwright.workflows.compare import compare
     from radwright.workflows.demo import demo
     from radwright.workflows.evaluate import evaluate
+    from radwright.workflows.fetch import fetch
     from radwright.workflows.generate import generate
+    from radwright.workflows.import_studies import import_studies
     from radwright.workflows.label import label
     from radwright.workflows.pairs import pairs
     from radwright.workflows.reward import reward
@@ -28,7 +31,9 @@ __all__ = [
     "compare",
     "demo",
     "evaluate",
+    "fetch",
     "generate",
+    "import_studies",
     "label",
     "pairs",
     "reward",

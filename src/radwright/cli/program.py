@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import radwright
+from radwright.cli.data import fetch, import_studies
 from radwright.cli.models import align, demo, generate, run, train
 from radwright.cli.reports import label, pairs
 from radwright.cli.scoring import compare, evaluate
@@ -23,3 +24,5 @@ def program(version: Annotated[bool, typer.Option("--version", help="Print it.")
 
 for command in (run, demo, label, pairs, train, align, generate, evaluate, compare):
     app.command()(command)
+app.command("import")(import_studies)
+app.command()(fetch)

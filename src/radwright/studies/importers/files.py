@@ -49,7 +49,10 @@ def read_lines(path: Path) -> list[str]:
 def read_rows(path: Path, *headers: str) -> Iterator[tuple[str, ...]]:
     """Each row's cells under these headers, all of which the table must have."""
     names = [column_name(header) for header in headers]
-    columns = _gzipped(path, names) if path.suffix == ".gz" else read_table(path, names).columns
+    if path.suffix in (".gz", ".json"):
+        columns = _read_columns(path, names)
+    else:
+        columns = read_table(path, names).columns
     if absent := [header for header in headers if column_name(header) not in columns]:
         raise UserError(
             f"{path} has no column {', '.join(absent)}. Use the file as it was downloaded."
@@ -99,16 +102,20 @@ def _tar(path: Path, pattern: str) -> Iterator[tuple[PurePosixPath, bytes]]:
             pass
 
 
-def _gzipped(path: Path, names: Sequence[str]) -> dict[str, list[str]]:
+def _read_columns(path: Path, names: Sequence[str]) -> dict[str, list[str]]:
+    """Of gzipped CSV, or of JSON Lines that go by the suffix .json."""
     import polars as pl
 
     try:
         with reading(path):
-            frame = pl.read_csv(path.read_bytes(), infer_schema=False).fill_null("")
+            if path.suffix == ".gz":
+                frame = pl.read_csv(path.read_bytes(), infer_schema=False)
+            else:
+                frame = pl.read_ndjson(path.read_bytes(), infer_schema_length=None).cast(pl.String)
     except pl.exceptions.PolarsError:
         raise _damaged(path) from None
     columns = {column_name(column.name): column for column in frame.iter_columns()}
-    return {name: columns[name].to_list() for name in names if name in columns}
+    return {name: columns[name].fill_null("").to_list() for name in names if name in columns}
 
 
 def _check_size(place: object, size: int) -> None:

@@ -1,9 +1,10 @@
 """What an importer is given, and what it gives back."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from radwright.studies.importers.layout import Layout
 
@@ -25,6 +26,8 @@ class Sample:
     true_labels: Sequence[str] = ()
     group: str = ""
     """The part of the data set that it is from, such as `CT_head`."""
+    true_header: Mapping[str, Any] | None = None
+    """For a volume whose own header is wrong, the keys of a CT description."""
 
 
 @dataclass(frozen=True)

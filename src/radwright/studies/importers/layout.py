@@ -1,8 +1,8 @@
 """Where a download's files are. People unpack the same archives at many depths."""
 
 import os
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from fnmatch import filter as matching
 from functools import cached_property
 from pathlib import Path
@@ -22,35 +22,46 @@ class Layout:
     images: Path | None = None
     """Where to look for images instead."""
     reports_only: bool = False
+    found: set[Path] = field(default_factory=set)
+    """The paths that have been handed out, which no output may replace."""
 
     @property
     def folder(self) -> Path:
         return self.source if self.source.is_dir() else self.source.parent
 
-    def find_all(self, *patterns: str) -> Iterator[Path]:
+    def find_all(self, *patterns: str) -> list[Path]:
         """Matches of each pattern for a name in turn, the least deep first."""
-        for pattern in patterns:
-            for folder, names in self._listings.items():
-                yield from (folder / name for name in sorted(matching(names, pattern)))
+        paths = [
+            folder / name
+            for pattern in patterns
+            for folder, names in self._listings.items()
+            for name in sorted(matching(names, pattern))
+        ]
+        self.found.update(paths)
+        return paths
 
-    def find(self, *patterns: str) -> Path | None:
-        return next(self.find_all(*patterns), None)
+    def find(self, pattern: str) -> Path | None:
+        return next(iter(self.find_all(pattern)), None)
 
-    def require(self, *patterns: str) -> Path:
-        if path := self.find(*patterns):
-            return path
+    def require_all(self, *patterns: str) -> list[Path]:
+        if paths := self.find_all(*patterns):
+            return paths
         raise UserError(
             f"{self.folder} holds no {' or '.join(patterns)}. "
             "Check the format and the folder, or download that file into it."
         )
 
-    def main_file(self, *patterns: str) -> Path:
-        """The source itself under any name, or else the one match in the folder."""
-        if self.source.is_file():
-            return self.source
-        first = self.require(*patterns)
-        if len(paths := set(self.find_all(*patterns))) > 1:
-            listed = ", ".join(sorted(map(str, paths)))
+    def require(self, pattern: str) -> Path:
+        return self.require_all(pattern)[0]
+
+    def main_files(self, *patterns: str) -> list[Path]:
+        """The source itself under any name, or else the matches in the folder."""
+        return [self.source] if self.source.is_file() else self.require_all(*patterns)
+
+    def main_file(self, pattern: str) -> Path:
+        first, *others = self.main_files(pattern)
+        if others:
+            listed = ", ".join(map(str, [first, *others]))
             raise UserError(f"{self.source} holds several data sets. Name one of: {listed}")
         return first
 

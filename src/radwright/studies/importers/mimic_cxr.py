@@ -1,6 +1,5 @@
 """MIMIC-CXR: the images and lists of MIMIC-CXR-JPG, joined to the reports of MIMIC-CXR."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -42,7 +41,7 @@ def _read(request: Request) -> Iterator[Sample]:
     path = _find_reports(request)
     labels = _read_labels(request)
     visits = _read_visits(request)
-    reports = {r.id: r for r in _read_reports(path, len(visits))}
+    reports = {r.id: r for r in _read_reports(path, len(visits), request.per_image)}
     if not visits:
         visits = {study: _Visit(report.patient_id, "") for study, report in reports.items()}
     elif unlisted := len(reports.keys() - visits.keys()):
@@ -76,7 +75,7 @@ def _read(request: Request) -> Iterator[Sample]:
 def _find_reports(request: Request) -> Path:
     """An archive, a table of sections, or the folder that holds p10, p11 and so on."""
     given = request.reports or request.layout.source
-    if given.is_file():
+    if given.is_file() and not given.match("mimic-cxr-2.*"):  # one of the lists
         return given
     layout = Layout(given) if request.reports else request.layout
     if archive := layout.find("mimic-cxr-reports.zip"):
@@ -85,12 +84,12 @@ def _find_reports(request: Request) -> Path:
         if any(folder.glob(_REPORTS)):
             return folder
     raise UserError(
-        f"{given} holds no reports, which are not part of MIMIC-CXR-JPG. Download "
+        f"{layout.folder} holds no reports, which are not part of MIMIC-CXR-JPG. Download "
         "mimic-cxr-reports.zip from MIMIC-CXR, and put it there or name it with --reports."
     )
 
 
-def _read_reports(path: Path, expected: int) -> Iterator[Sample]:
+def _read_reports(path: Path, expected: int, per_image: bool) -> Iterator[Sample]:
     if ".csv" in path.suffixes:  # as the publisher's own section parser writes it
         for study, findings, impression in read_rows(path, "study", "findings", "impression"):
             yield Sample(study.removeprefix("s"), findings=findings, impression=impression)
@@ -100,7 +99,9 @@ def _read_reports(path: Path, expected: int) -> Iterator[Sample]:
             with reading(path / name):
                 text = content.decode("utf-8-sig")
             check_length(text, f"{path}: {name.name}")
-            sections = split_sections(text)
+            sections = split_sections(text, as_mimic=True)
+            if not (per_image or sections["findings"] or sections["impression"]):
+                sections = split_sections(text)  # thousands of reports have neither heading
             yield Sample(
                 name.stem.removeprefix("s"),
                 name.parent.name.removeprefix("p"),
@@ -112,7 +113,7 @@ def _read_reports(path: Path, expected: int) -> Iterator[Sample]:
 
 
 def _read_visits(request: Request) -> dict[str, _Visit]:
-    """None for a download of the reports alone."""
+    """Empty for a download of the reports alone."""
     layout = request.layout
     path = layout.require(_SPLIT) if request.per_image else layout.find(_SPLIT)
     if path is None:
@@ -131,7 +132,7 @@ def _read_visits(request: Request) -> dict[str, _Visit]:
 
 
 def _add_metadata(path: Path, visits: dict[str, _Visit]) -> None:
-    frontal, times = set(), defaultdict(tuple)
+    frontal, times = set(), {}
     for image, view, *time in read_rows(path, "dicom_id", "ViewPosition", "StudyDate", "StudyTime"):
         if view in _FRONTAL:
             frontal.add(image)
@@ -144,7 +145,7 @@ def _add_metadata(path: Path, visits: dict[str, _Visit]) -> None:
             ) from None
     for visit in visits.values():
         visit.images.sort(key=lambda image: image not in frontal)
-        visit.time = times[visit.images[0]]
+        visit.time = times.get(visit.images[0], ())
 
 
 def _read_labels(request: Request) -> dict[str, list[str]]:

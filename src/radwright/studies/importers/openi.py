@@ -10,6 +10,7 @@ from radwright.core.errors import Problems, UserError
 from radwright.studies.importers.files import read_members, read_rows
 from radwright.studies.importers.interface import Importer, Request, Sample
 from radwright.studies.importers.layout import Layout
+from radwright.studies.table_files import SUFFIXES
 
 _SECTIONS = ("indication", "findings", "impression")
 _REPORT = "[0-9]*.xml"
@@ -18,12 +19,11 @@ _KAGGLE_REPORTS, _KAGGLE_VIEWS = "indiana_reports.csv", "indiana_projections.csv
 
 def _read(request: Request) -> list[Sample]:
     layout = request.layout
-    if layout.source.is_file():
-        path = layout.source
-    else:
-        path = layout.require("NLMCXR_reports.t*", _REPORT, _KAGGLE_REPORTS)
-    if path.suffix == ".csv":
-        samples = _read_kaggle(path.with_name(path.name.replace("projections", "reports")), layout)
+    path = layout.main_files("NLMCXR_reports.tgz", _REPORT, _KAGGLE_REPORTS)[0]
+    if path.name == _KAGGLE_VIEWS:
+        path = layout.require(_KAGGLE_REPORTS)
+    if path.suffix in SUFFIXES:
+        samples = _read_kaggle(path, layout)
     else:
         samples = _read_xml(path.parent if path.suffix == ".xml" else path)
     return sorted(samples, key=lambda sample: (len(sample.id), sample.id))

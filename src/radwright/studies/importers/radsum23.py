@@ -15,8 +15,7 @@ _MERGED_GROUP = "all"
 
 def _read(request: Request) -> Iterator[Sample]:
     layout = request.layout
-    layout.require(f"*{_FINDINGS}")
-    paths = [layout.source] if layout.source.is_file() else layout.find_all(f"*{_FINDINGS}")
+    paths = layout.main_files(f"*{_FINDINGS}")
     in_groups = set()
     # The named groups come first, as only they say what kind of study a line is.
     for path in sorted(paths, key=lambda path: path.parent.name == _MERGED_GROUP):

@@ -19,6 +19,27 @@ CHEXPERT = (
 )
 """In CheXbert's order, less No Finding, which follows from the rest."""
 
+CT_RATE = (
+    "Medical material",
+    "Arterial wall calcification",
+    "Cardiomegaly",
+    "Pericardial effusion",
+    "Coronary artery wall calcification",
+    "Hiatal hernia",
+    "Lymphadenopathy",
+    "Emphysema",
+    "Atelectasis",
+    "Lung nodule",
+    "Lung opacity",
+    "Pulmonary fibrotic sequela",
+    "Pleural effusion",
+    "Mosaic attenuation pattern",
+    "Peribronchial thickening",
+    "Consolidation",
+    "Bronchiectasis",
+    "Interlobular septal thickening",
+)
+
 _PRESENT_OR_UNCERTAIN = ("1", "1.0", "-1", "-1.0")
 
 
