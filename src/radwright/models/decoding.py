@@ -20,6 +20,12 @@ class Decoding(Settings):
     min_tokens: NonNegativeInt = 1
     max_tokens: PositiveInt | None = None
     """By default, the model's own limit."""
+    length_penalty: float = Field(0, ge=0)
+    """Texts are ranked by log-probability over their length to this power."""
+    no_repeat_ngram: NonNegativeInt = 0
+    """No run of this many tokens is written twice. 0 bans nothing."""
+    quantise: bool | None = False
+    """Run a BART or T5 summariser in int8 on a CPU. Unset, it does if validation found no loss."""
     batch_size: PositiveInt = 64
 
     @model_validator(mode="after")
@@ -27,6 +33,9 @@ class Decoding(Settings):
         if self.max_tokens and self.min_tokens > self.max_tokens:
             raise ValueError("min_tokens is above max_tokens")
         return self
+
+    def token_limit(self, of_model: int) -> int:
+        return self.max_tokens or max(of_model, self.min_tokens)
 
 
 class Steps(Protocol):
@@ -50,8 +59,8 @@ def decode(
 ) -> list[list[int]]:
     """Each study's tokens, without its token in `starts` or the `end` token.
 
-    Beams are ranked by summed log-probability with no length penalty. As that sum only falls, a
-    study leaves the batch as soon as a finished text beats all of its open beams.
+    A study leaves the batch as soon as a finished text beats all of its open beams. With no length
+    penalty that loses nothing, as a summed log-probability only falls.
     """
     count = len(starts)
     best_texts = starts.new_full((count, max_tokens), end)
@@ -66,6 +75,8 @@ def decode(
         log_probs[
             ..., [*banned, end] if length < decoding.min_tokens else list(banned)
         ] = -torch.inf
+        if 0 < decoding.no_repeat_ngram <= length:
+            _ban_repeats(log_probs, texts[..., :length], decoding.no_repeat_ngram)
         scores, choices = _choose((scores[..., None] + log_probs).flatten(1), decoding)
         beams, tokens = choices // log_probs.size(-1), choices % log_probs.size(-1)
         rows = torch.arange(len(studies), device=starts.device)
@@ -73,18 +84,25 @@ def decode(
         texts[..., length] = tokens
 
         finished = (tokens == end) | (length == max_tokens - 1)
-        top_score, top_beam = scores.masked_fill(~finished, -torch.inf).max(1)
+        scale = (length + 1) ** -decoding.length_penalty
+        top_score, top_beam = (scale * scores).masked_fill(~finished, -torch.inf).max(1)
         better = top_score > best_scores[studies]
         best_scores[studies] = top_score.where(better, best_scores[studies])
         best_texts[studies] = texts[rows, top_beam].where(better[:, None], best_texts[studies])
 
         scores = scores.masked_fill(finished, -torch.inf)
-        kept = rows[scores.amax(1) > best_scores[studies]]
+        kept = rows[scale * scores.amax(1) > best_scores[studies]]
         if not len(kept):
             break
         steps.keep(kept, beams[kept])
         studies, tokens, texts, scores = studies[kept], tokens[kept], texts[kept], scores[kept]
     return [[token for token in text if token != end] for text in best_texts.tolist()]
+
+
+def _ban_repeats(log_probs: Tensor, texts: Tensor, size: int) -> None:
+    runs = texts.unfold(-1, size, 1)
+    under_way = (runs[..., :-1] == texts[..., None, texts.size(-1) - size + 1 :]).all(-1)
+    log_probs.scatter_add_(-1, runs[..., -1], torch.where(under_way, -torch.inf, 0.0))
 
 
 def _choose(candidates: Tensor, decoding: Decoding) -> tuple[Tensor, Tensor]:

@@ -4,21 +4,30 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from radwright.core.device import Device
+from radwright.core.errors import UserError
 from radwright.core.registry import Registry
 from radwright.core.settings import Overrides, Settings
 from radwright.models.decoding import Decoding
 from radwright.studies.study import Study
 
 Condition = TypeVar("Condition")
+Input = Literal["xray", "ct", "text"]
 
 FAMILIES: Registry[type["ReportModel[Any]"]] = Registry(
-    "model", {"r2gen": "radwright.models.r2gen.model:R2Gen"}
+    "model",
+    {
+        "r2gen": "radwright.models.r2gen.model:R2Gen",
+        "ct2rep": "radwright.models.ct2rep:CT2Rep",
+        "3d-ct-gpt": "radwright.models.ctgpt:CtGpt",
+        "encoder-decoder": "radwright.models.summary.encoder_decoder:EncoderDecoder",
+        "decoder-only": "radwright.models.summary.decoder_only:DecoderOnly",
+    },
 )
 
 
@@ -39,6 +48,8 @@ class ReportModel(nn.Module, ABC, Generic[Condition]):
     study's texts.
     """
 
+    reads: ClassVar[Input] = "xray"
+    """What it needs of a study: X-rays, a CT volume, or the findings."""
     settings: Settings
     device = Device(torch.device("cpu"))
 
@@ -113,6 +124,16 @@ class ReportModel(nn.Module, ABC, Generic[Condition]):
 
     def encode(self, studies: Sequence[Study]) -> Condition:
         return self.condition(self.features(studies))
+
+    def write(self, studies: Sequence[Study], decoding: Decoding) -> Iterator[list[str]]:
+        """The studies' texts in order, some at a time."""
+        for start in range(0, len(studies), decoding.batch_size):
+            yield self.generate(self.encode(studies[start : start + decoding.batch_size]), decoding)
+
+    def begin_stage(self, freeze_last: int) -> None:
+        """Get ready for a supervised stage that leaves each stack's last layers as they are."""
+        if freeze_last:
+            raise UserError("Only a summariser can freeze its last layers. Drop freeze_last.")
 
     def place_on(self, device: Device) -> Self:
         self.device = device

@@ -18,8 +18,7 @@ def write_reports(
     model.eval()
     reports: list[str] = []
     with model.device.autocast(), progress("Writing reports", len(studies)) as advance:
-        for start in range(0, len(studies), decoding.batch_size):
-            batch = studies[start : start + decoding.batch_size]
-            reports += model.generate(model.encode(batch), decoding)
+        for batch in model.write(studies, decoding):
+            reports += batch
             advance(len(batch))
     return reports

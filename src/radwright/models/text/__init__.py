@@ -1,0 +1,1 @@
+"""What the families that stand on a transformers text model share."""

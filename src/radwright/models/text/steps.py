@@ -1,0 +1,66 @@
+"""Transformers networks, stepped one token at a time for `decode`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from transformers.modeling_outputs import BaseModelOutput
+
+
+class _CachedSteps:
+    """The network sees each beam as a row of its batch. `_mask` says which inputs are real."""
+
+    def __init__(self, network: Any, inputs: Sequence[Tensor], padding_side: str) -> None:
+        self._network = network
+        self._inputs = pad_sequence(list(inputs), True, padding_side=padding_side)
+        real = [part.new_ones(len(part), dtype=torch.long) for part in inputs]
+        self._mask = pad_sequence(real, True, padding_side=padding_side)
+        self._cache: Any = None
+        self._beams = 1
+
+    def _run(self, tokens: Tensor, **inputs: Any) -> Tensor:
+        output = self._network(
+            attention_mask=self._mask, cache=self._cache, use_cache=True, **inputs
+        )
+        self._cache, self._beams = output.cache, tokens.size(1)
+        log_probs: Tensor = output.logits[:, -1].float().log_softmax(-1)
+        return log_probs.view(*tokens.shape, -1)
+
+    def keep(self, studies: Tensor, beams: Tensor) -> None:
+        self._keep_rows((studies[:, None] * self._beams + beams).flatten())
+
+    def _keep_rows(self, rows: Tensor) -> None:
+        self._cache.reorder_cache(rows)
+        self._mask = self._mask[rows]
+
+
+class PromptedSteps(_CachedSteps):
+    """A causal model that continues embedded prompts. The first step's tokens are not read."""
+
+    def __init__(self, network: Any, prompts: Sequence[Tensor]) -> None:
+        super().__init__(network, prompts, "left")
+
+    def step(self, tokens: Tensor) -> Tensor:
+        embedded = self._inputs
+        if self._cache is not None:
+            embedded = self._network.get_input_embeddings()(tokens.view(-1, 1))
+            self._mask = torch.cat([self._mask, self._mask[:, -1:]], dim=1)
+        positions = (self._mask.cumsum(1) - 1).clamp(min=0)[:, -embedded.size(1) :]
+        return self._run(tokens, inputs_embeds=embedded, position_ids=positions, logits_to_keep=1)
+
+
+class EncodedSteps(_CachedSteps):
+    """The decoder of an encoder-decoder, given the encoder's states."""
+
+    def __init__(self, network: Any, states: Sequence[Tensor]) -> None:
+        super().__init__(network, states, "right")
+
+    def step(self, tokens: Tensor) -> Tensor:
+        encoded = BaseModelOutput(self._inputs)  # type: ignore[arg-type]
+        return self._run(tokens, encoder_outputs=encoded, decoder_input_ids=tokens.view(-1, 1))
+
+    def _keep_rows(self, rows: Tensor) -> None:
+        super()._keep_rows(rows)
+        self._inputs = self._inputs[rows]

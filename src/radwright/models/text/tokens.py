@@ -1,0 +1,63 @@
+"""Text to token ids and back, for any transformers tokenizer."""
+
+import string
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from tokenizers import AddedToken, ByteLevelBPETokenizer, Tokenizer
+from transformers import PreTrainedTokenizerFast
+
+from radwright.core.cache import digest
+from radwright.core.progress import note
+
+_COMMON_SIGNS = string.punctuation + "°±×µ≤≥"
+_REMEMBERED_TEXTS = 2**16
+
+
+class Tokens:
+    """A report is only ever text: a "</s>" in it is spelt out, and ends nothing."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self.tokenizer = tokenizer
+        self.end: int = tokenizer.eos_token_id
+        self.of = lru_cache(_REMEMBERED_TEXTS)(self._encode)
+
+    def _encode(self, text: str) -> tuple[int, ...]:
+        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+        return tuple(self.tokenizer.encode(text, **options))
+
+    def marked(self, text: str, limit: int) -> tuple[int, ...]:
+        """What an encoder reads: the text's start, between the tokenizer's own marks."""
+        options = {"split_special_tokens": True, "truncation": True, "max_length": limit}
+        return tuple(self.tokenizer.encode(text, **options))
+
+    def target(self, text: str, limit: int) -> tuple[int, ...]:
+        """What a model learns to write. A text that is cut gets no end, as it has not ended."""
+        return (*self.of(text), self.end)[:limit]
+
+    def note_cuts(self, targets: Iterable[str], limit: int) -> None:
+        if cut := sum(len(self.of(text)) >= limit for text in targets):
+            note(f"{cut:,} training reports are cut at model.max_tokens = {limit}.")
+
+    def text(self, ids: Sequence[int]) -> str:
+        options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
+        return str(self.tokenizer.decode(list(ids), **options)).strip()
+
+    def fingerprint(self) -> str:
+        return digest(self.tokenizer.get_vocab())
+
+    def learn_characters(self, texts: Iterable[str]) -> None:
+        """Add the characters that would be lost. T5, for one, has no "<" for "<5 mm"."""
+        characters = sorted(set(_COMMON_SIGNS).union(*texts))
+        lost = [c for c in characters if self.tokenizer.unk_token_id in self._encode(c)]
+        self.tokenizer.add_tokens([AddedToken(c, normalized=False) for c in lost])
+        self.of.cache_clear()
+
+
+def learn_tokenizer(texts: Iterable[str], size: int) -> Any:
+    """A byte-level tokenizer for a model that starts from nothing."""
+    pieces = ByteLevelBPETokenizer()
+    pieces.train_from_iterator(texts, size, special_tokens=["<s>", "</s>"], show_progress=False)
+    learnt = Tokenizer.from_str(pieces.to_str())
+    return PreTrainedTokenizerFast(tokenizer_object=learnt, bos_token="<s>", eos_token="</s>")
