@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import wilcoxon
 
 from radwright.metrics import bootstrap
 from radwright.metrics.bootstrap import ROUNDS, Estimate, resampled_totals
@@ -57,3 +58,8 @@ def test_wilcoxon_leaves_out_equal_scores():
     gains = np.array([0, 1e-16, 1, 2, 3, 4, 5, 6])
     assert wilcoxon_p(gains, np.zeros(8)) == pytest.approx(2 / 64)
     assert wilcoxon_p(gains, gains) == 1
+
+
+@pytest.mark.parametrize("gaps", [[1], [1, -1], [1, 1, -1, 2, 2, 3], [-2, -1, -1, -1, 1], [1] * 14])
+def test_wilcoxon_with_tied_gaps_is_scipys(gaps):
+    assert wilcoxon_p(np.array(gaps), np.zeros(len(gaps))) == pytest.approx(wilcoxon(gaps).pvalue)

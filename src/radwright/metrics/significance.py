@@ -1,6 +1,7 @@
 """Whether two systems differ, on the same studies."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from radwright.metrics.bootstrap import Estimate
 from radwright.metrics.metric import Floats, Scale
 
 _EXACT_DECIMALS = 10
+_MOST_ENUMERATED = 13  # up to here SciPy tries every signing of tied gaps too, but one at a time
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,15 @@ def paired_difference(
 
 def wilcoxon_p(ours: Floats, theirs: Floats) -> float:
     """The two-sided signed-rank test on each report's scores. Equal scores are left out."""
-    from scipy.stats import wilcoxon
+    from scipy.stats import rankdata, wilcoxon
 
     gaps = _gaps(ours, theirs)
-    return float(wilcoxon(gaps[gaps != 0]).pvalue) if gaps.any() else 1.0
+    gaps = gaps[gaps != 0]
+    if len(gaps) > _MOST_ENUMERATED:
+        return float(wilcoxon(gaps).pvalue)
+    ranks = rankdata(abs(gaps))
+    signings = np.array(list(product([-1, 1], repeat=len(gaps))))
+    return float(np.mean(abs(signings @ ranks) >= abs(np.sign(gaps) @ ranks)))
 
 
 def _gaps(ours: Floats, theirs: Floats) -> Floats:
