@@ -11,6 +11,12 @@ REFERENCES = [
     "A 1.5 cm nodule in the right upper lobe.",
 ]
 OTHERS = ["The heart is enlarged.", "There is a right pneumothorax.", "The lungs are clear."]
+FAULTY = [
+    "Small right pleural effusion, unchanged from the prior study.",
+    "There is pulmonary edema. Discussed with the referring physician by telephone.",
+    "A 4 cm nodule in the right upper lobe.",
+    "Normal chest.",
+]
 EMPTY = ["", " \n", ""]
 
 
@@ -35,7 +41,8 @@ def metric(request):
 
 
 def test_identical_text_scores_best(metric, scores_of):
-    same, other = (scores_of(metric, texts, REFERENCES) for texts in (REFERENCES, OTHERS))
+    references = [*REFERENCES, "There is a large left pneumothorax."]
+    same, other = (scores_of(metric, texts, references) for texts in (references, FAULTY))
     assert list(same) == list(metric.scales)
     for name, scale in metric.scales.items():
         if scale.better:
@@ -62,6 +69,8 @@ def test_scores_stay_in_range(metric, scores_of, predictions, references):
 
 def test_empty_text_scores_least(metric, scores_of):
     least = {name: scale.least for name, scale in metric.scales.items()}
+    if "clinical_errors" in least:
+        least["clinical_errors"] = 1  # it misses three findings in three reports
     assert scores_of(metric, EMPTY, REFERENCES) == pytest.approx(least)
 
 

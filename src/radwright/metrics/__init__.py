@@ -8,6 +8,9 @@ METRICS = Registry[type[Metric]](
     "metric",
     {
         "abnormal": "radwright.metrics.clinical:AbnormalFindings",
+        "clinical_errors": "radwright.metrics.clinical:ClinicalErrors",
+        "faithfulness": "radwright.metrics.faults:Faithfulness",
+        "hindsight": "radwright.metrics.faults:Hindsight",
         "ce": "radwright.metrics.clinical:ClinicalEfficacy",
         "averages": "radwright.metrics.averages:Averages",
         "averages_5": "radwright.metrics.averages:AveragesOfFive",

@@ -1,5 +1,6 @@
 """Whether a report states the findings that are really there."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -17,6 +18,12 @@ def outcomes(predictions: Reports, references: References) -> Flags:
     stated = predictions.findings & references.judged
     true = references.findings
     return np.stack([stated & true, ~stated & true, stated & ~true], axis=-1)
+
+
+def _abnormal_outcomes(predictions: Reports, references: References) -> Floats:
+    """Counts over the findings other than No Finding: [reports, OUTCOMES]."""
+    abnormal = outcomes(predictions, references)[:, references.abnormal]
+    return np.asarray(abnormal.sum(axis=1), np.float64)
 
 
 def f1_precision_recall(totals: Floats) -> tuple[Floats, Floats, Floats]:
@@ -41,8 +48,7 @@ class AbnormalFindings(Metric):
     needs_reference_text: ClassVar[bool] = False
 
     def count(self, predictions: Reports, references: References) -> Floats:
-        abnormal = outcomes(predictions, references)[:, references.abnormal]
-        return np.column_stack([abnormal.sum(axis=1, dtype=np.float64), predictions.normal])
+        return np.column_stack([_abnormal_outcomes(predictions, references), predictions.normal])
 
     def score(self, totals: Floats) -> dict[str, Floats]:
         return dict(zip(self.scales, f1_precision_recall(totals[..., :-1]), strict=True))
@@ -54,6 +60,20 @@ class AbnormalFindings(Metric):
         """
         both_normal = ~counts[:, :-1].any(axis=1) & (counts[:, -1] > 0)
         return {name: np.where(both_normal, 1, each) for name, each in self.score(counts).items()}
+
+
+class ClinicalErrors(Metric):
+    """Missed plus invented findings other than No Finding, per report."""
+
+    scales: ClassVar[Mapping[str, Scale]] = {"clinical_errors": Scale("lower", most=math.inf)}
+    needs_reference_text: ClassVar[bool] = False
+
+    def count(self, predictions: Reports, references: References) -> Floats:
+        _, missed, invented = _abnormal_outcomes(predictions, references).T
+        return counts_for_means(missed + invented)
+
+    def score(self, totals: Floats) -> dict[str, Floats]:
+        return means(self.scales, totals)
 
 
 class ClinicalEfficacy(Metric):

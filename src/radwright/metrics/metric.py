@@ -34,6 +34,8 @@ class Metric(ABC):
     needs_reference_text: ClassVar[bool]
     needs_findings: ClassVar[tuple[str, ...]] = ()
     """Those that the label set must have."""
+    rates_references: ClassVar[bool] = False
+    """Whether it does not compare with the references, so that they can be scored too."""
     variant = ""
     """For the signature: the model or version behind its scores, where the name leaves it open."""
 

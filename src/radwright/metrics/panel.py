@@ -59,27 +59,37 @@ class Panel:
                 counts[name] = metric.count(predictions, references)
         return counts
 
+    def count_references(self, references: References) -> Counts:
+        """The references' own counts, by the metrics that can rate them."""
+        able = {name: metric for name, metric in self._metrics.items() if metric.rates_references}
+        return {name: metric.count(references, references) for name, metric in able.items()}
+
     def score(self, totals: Counts) -> Scores:
-        return self._as_columns({n: m.score(totals[n]) for n, m in self._metrics.items()})
+        counted = {name: metric for name, metric in self._metrics.items() if name in totals}
+        return self._as_columns({n: m.score(totals[n]) for n, m in counted.items()})
 
     def score_each(self, counts: Counts) -> Scores:
         """Each report's own scores, for the columns that have them."""
         return self._as_columns({n: m.score_each(counts[n]) for n, m in self._metrics.items()})
+
+    def drop(self, metric: str, remedy: str) -> None:
+        """List whatever columns the metric has as unavailable."""
+        self._metrics.pop(metric, None)
+        for column, source in list(self._columns.items()):
+            if source.metric == metric:
+                del self._columns[column]
+                self.unavailable[column] = remedy
 
     @contextmanager
     def _dropped_if_unavailable(self, metric: str) -> Iterator[None]:
         try:
             yield
         except Unavailable as error:
-            self._metrics.pop(metric, None)
-            for column, source in list(self._columns.items()):
-                if source.metric == metric:
-                    del self._columns[column]
-                    self.unavailable[column] = str(error)
+            self.drop(metric, str(error))
 
     def _as_columns(self, of_metric: Mapping[str, Mapping[str, Floats]]) -> Scores:
         return {
             column: of_metric[metric][score]
             for column, (metric, score) in self._columns.items()
-            if score in of_metric[metric]
+            if score in of_metric.get(metric, ())
         }

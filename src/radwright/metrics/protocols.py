@@ -1,6 +1,6 @@
 """Protocols: the section, text preparation and columns that a table of results is made with."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
@@ -24,6 +24,23 @@ class Protocol:
     section: str
     preparation: Preparation
     columns: Mapping[str, Source]
+
+    def fitted(self, section: str, findings: Collection[str], *, summaries: bool) -> Self:
+        """With the columns that depend on what is scored, and on the label set's `findings`."""
+        if summaries:
+            protocol = self.with_metrics(["rouge_l_stemmed", "faithfulness"])
+        elif self.name == "default" and section != "impression":
+            protocol = self.with_metrics(["hindsight"])
+        else:
+            protocol = self
+        if self.name != "default":  # a paper's column is listed even where it cannot be scored
+            return protocol
+        columns = {
+            column: source
+            for column, source in protocol.columns.items()
+            if all(finding in findings for finding in METRICS[source.metric].needs_findings)
+        }
+        return replace(protocol, columns=columns)
 
     def with_metrics(self, names: Iterable[str]) -> Self:
         """With more columns, by a metric's name or a score's.
@@ -65,20 +82,22 @@ def _r2gen(variant: Literal["iu", "mimic"]) -> Preparation:
     return Preparation(f"r2gen-{variant}", lambda text: text.strip() and clean_r2gen(text, variant))
 
 
+_CLINICAL = _all_of("abnormal", "clinical_errors")
 _DEFAULT = Protocol(
     "default",
     "findings",
     WORDS_AND_MARKS,
-    _all_of(
-        "abnormal", "ce", "averages", "averages_5", "bleu", "rouge_l", "rouge", "cider", "length"
-    ),
+    {
+        **_CLINICAL,
+        **_all_of("ce", "averages", "averages_5", "bleu", "rouge_l", "rouge", "cider", "length"),
+    },
 )
 _RRG_DPO = Protocol(
     "rrg-dpo",
     "findings",
     _r2gen("mimic"),
     {
-        **_all_of("abnormal"),
+        **_CLINICAL,
         **{
             f"ce_{part}": Source("chexbert_ce", f"chexbert_ce_{part}")
             for part in ("precision", "recall", "f1")
@@ -97,7 +116,8 @@ _R2GEN_IU = Protocol(
     "findings",
     _r2gen("iu"),
     {
-        **_all_of("abnormal", "bleu"),
+        **_CLINICAL,
+        **_all_of("bleu"),
         **_some_of("meteor", "meteor"),
         **_all_of("rouge_l", "cider", "length"),
     },
@@ -107,7 +127,7 @@ _RADSUM23 = Protocol(
     "impression",
     Preparation("whitespace", lambda text: " ".join(text.split())),
     {
-        **_all_of("abnormal"),
+        **_CLINICAL,
         **_some_of("bleu", "bleu4"),
         **_some_of("rouge", "rouge1", "rouge2"),
         "rouge_l": Source("rouge", "rouge_l_stemmed"),

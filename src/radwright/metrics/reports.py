@@ -87,6 +87,8 @@ class References(Reports):
 
     judged: Flags
     """Where that truth is known, shaped like `findings`. Nothing else counts as right or wrong."""
+    sources: Sequence[str]
+    """The text that must support each prediction. Empty where there is none to check it by."""
 
 
 def read_reports(
@@ -116,6 +118,7 @@ def _normal(texts: Sequence[str], findings: Flags, labeler: Labeler) -> Flags:
     return normal & ~findings.any(axis=1)
 
 
-def as_references(reports: Reports) -> References:
-    """References whose truth is the labeler's reading."""
-    return References(**vars(reports), judged=np.ones_like(reports.findings))
+def as_references(reports: Reports, sources: Sequence[str] | None = None) -> References:
+    """References whose truth is the labeler's reading. By default they are their own sources."""
+    judged = np.ones_like(reports.findings)
+    return References(**vars(reports), judged=judged, sources=sources or reports.originals)

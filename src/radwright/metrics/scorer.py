@@ -19,6 +19,11 @@ from radwright.metrics.truth import Truth
 from radwright.studies.study import Study
 
 
+def are_summaries(studies: Sequence[Study], section: str) -> bool:
+    """Whether what is scored is impressions that have findings to be drawn from."""
+    return section == "impression" and any(s.findings and s.impression for s in studies)
+
+
 class Scorer:
     """Where the studies have no reference text, it leaves out the metrics that need one."""
 
@@ -33,6 +38,7 @@ class Scorer:
     ) -> None:
         self.studies = studies
         self.truth = truth
+        self.summaries = are_summaries(studies, truth.section)
         self.protocol = protocol
         self._settings = settings or {}
         self._resampled = "patient" if knows_patients else "study"
@@ -45,18 +51,23 @@ class Scorer:
             if self.has_reference_text or not METRICS[source.metric].needs_reference_text
         }
         self.panel = Panel(columns, truth.labeler.findings, settings)
+        if not self.summaries:
+            remedy = "Pass --section impression, with a table that has findings to check it by."
+            self.panel.drop("faithfulness", remedy)
 
     @property
     def signature(self) -> str:
         """All that the scores depend on, apart from the predictions."""
         ids = [study.id for study in self.studies]
         truths = zip(ids, self.references.originals, self.references.findings.tolist(), strict=True)
+        sources = sorted(zip(ids, self.references.sources, strict=True))
         settings = {
             "split": "+".join(sorted({study.split or "none" for study in self.studies})),
             "section": self.truth.section,
             "truth": self.truth.source(self.studies),
             "labeler": self.truth.labeler.name,
             "references": f"{len(self.studies)}-{digest(sorted(truths))[:8]}",
+            **({"findings": digest(sources)[:8]} if self.summaries else {}),
             "uncertain": self.truth.uncertain,
             "0/0": 0,
             "protocol": self.protocol.name,
@@ -88,6 +99,11 @@ class Scorer:
             for name, counts in self.count(predictions.take(dealt)).items():
                 mean[name] = mean.get(name, 0) + counts / SHUFFLES
         return mean
+
+    def resample_references(self) -> Scores:
+        """The references' own scores, by the metrics that can rate them."""
+        counts = self.panel.count_references(self.references)
+        return self.resample({"references": counts})["references"] if counts else {}
 
     def resample(
         self, systems: Mapping[str, Counts], rows: list[int] | None = None

@@ -37,7 +37,7 @@ class Truth:
         self.labeler = labeler
         self.uncertain = uncertain
         self.section = section
-        self._column_of_name = _finding_columns(all_studies, labeler)
+        self._column_of_name = _finding_columns(all_studies, labeler.findings)
         self._beside_no_finding = load_label_set(labels or "chexpert").no_finding_ignores or []
         # A list that never names a finding says nothing about it, so that finding is not judged.
         self._listed = np.zeros(len(labeler.findings), bool)
@@ -51,7 +51,8 @@ class Truth:
         self, studies: Sequence[Study], preparation: Preparation = WORDS_AND_MARKS
     ) -> References:
         texts = [study.text(self.section) for study in studies]
-        references = as_references(self.read(texts, preparation))
+        sources = [study.findings for study in studies]
+        references = as_references(self.read(texts, preparation), sources)
         for row, study in enumerate(studies):
             if study.true_labels:
                 references.findings[row] = False
@@ -81,7 +82,7 @@ def check_true_labels(
 ) -> None:
     """Find the names that the labeler, by default the built-in one, has no finding for."""
     labeler = labeler or load_labeler()
-    known = _finding_columns(studies, labeler)
+    known = _finding_columns(studies, labeler.findings)
     remedy = f"Choose from these, joined with {LIST_SEPARATOR}: {', '.join(labeler.findings)}."
     for study in studies:
         for name in study.true_labels:
@@ -91,9 +92,23 @@ def check_true_labels(
                 problems.add("Unknown finding in true_labels", remedy, place)
 
 
-def _finding_columns(studies: Iterable[Study], labeler: Labeler) -> dict[str, int]:
-    """The labeler's column for each name in `true_labels` that it knows, as the table spells it."""
-    columns = {_plain(finding): column for column, finding in enumerate(labeler.findings)}
+def fitting_label_set(studies: Sequence[Study]) -> str:
+    """`ct-rate` or `chexpert`: whichever knows more of the `true_labels`, or else by the images."""
+    ct, xray = (
+        len(_finding_columns(studies, tuple(load_label_set(name).columns)))
+        for name in ("ct-rate", "chexpert")
+    )
+    image = next((study.images[0] for study in studies if study.image_names), None)
+    if ct != xray or image is None:
+        return "ct-rate" if ct > xray else "chexpert"
+    from radwright.imaging.volume import is_volume  # slow to import, for SciPy
+
+    return "ct-rate" if is_volume(image) else "chexpert"
+
+
+def _finding_columns(studies: Iterable[Study], findings: Sequence[str]) -> dict[str, int]:
+    """The column of each name in `true_labels` that is among `findings`, as the table spells it."""
+    columns = {_plain(finding): column for column, finding in enumerate(findings)}
     names = {name for study in studies for name in study.true_labels}
     return {name: columns[_plain(name)] for name in names if _plain(name) in columns}
 

@@ -1,11 +1,17 @@
 """What a scoring run found. It holds no report text, so it may be shared."""
 
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from radwright.metrics.bootstrap import Estimate
 from radwright.metrics.metric import Floats, Scale
 from radwright.metrics.significance import Difference
+
+# The groups that summaries get unasked. `--by` refuses report text, so these names are free.
+BY_IMPRESSION = "impression"
+BY_FINDINGS = "findings"
+
+Shuffled = Literal["images", "findings"]
 
 
 @dataclass(frozen=True)
@@ -23,14 +29,19 @@ class ReferenceStyle:
 
     mean_length: float
     distinct_share: float
+    scores: dict[str, Estimate]
+    """Those that take no reference, such as `unfaithful_rate`."""
 
 
 @dataclass(frozen=True)
 class Group:
-    """The studies that share a value in a column."""
+    """The studies that share a value in a column, or one of the subsets of summaries."""
 
     n: int
     systems: dict[str, dict[str, Estimate]]
+    controls: dict[str, dict[str, Estimate]]
+    differences: dict[str, dict[str, Difference]]
+    """As the scorecard's, without the tests of single reports."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,8 @@ class Scorecard:
     n: int
     """How many studies were scored."""
     signature: str
+    summaries: bool
+    """Whether the texts are impressions, and the table has their findings."""
     systems: dict[str, Result]
     """The last is the headline system."""
     controls: dict[str, Result]
@@ -61,9 +74,11 @@ class Scorecard:
     """How often the side that each system gave each finding was compared, and was wrong."""
     constant_findings: dict[str, list[str]]
     """The judged findings that each constant control states."""
+    shuffled: Shuffled | None
+    """What the control `shuffled_images` mixes up, if there is one."""
     references: ReferenceStyle | None
     skipped: int
-    """How many studies had nothing to be scored against."""
+    """How many studies had nothing to be scored against, or nothing to summarise."""
     notes: list[str]
     report_scores: ReportScores = field(compare=False, repr=False)
 

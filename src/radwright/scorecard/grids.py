@@ -1,11 +1,20 @@
 """A scorecard's tables as plain text cells, which each format lays out and escapes."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from radwright.metrics.bootstrap import Estimate
 from radwright.metrics.clinical import OUTCOMES
-from radwright.scorecard.card import Scorecard
-from radwright.scorecard.wording import figure, interval, p_value, per_report_test, score_label
+from radwright.scorecard.card import BY_FINDINGS, BY_IMPRESSION, Scorecard
+from radwright.scorecard.wording import (
+    figure,
+    interval,
+    name_label,
+    p_value,
+    per_report_test,
+    score_label,
+    summary_scores,
+)
 
 _BRIEF_SCORES = (
     "abnormal_f1",
@@ -17,6 +26,7 @@ _BRIEF_SCORES = (
     "mean_length",
     "distinct_share",
 )
+_SUBSETS = {BY_IMPRESSION: "{} studies", BY_FINDINGS: "{} findings"}
 
 
 @dataclass(frozen=True)
@@ -28,16 +38,44 @@ class Grid:
 
 
 def all_grids(card: Scorecard, intervals_of: Collection[str]) -> list[Grid]:
-    return [_scores(card, intervals_of), *detail_grids(card)]
+    subsets = [_summary_grid(card)] if card.summaries else []
+    return [_scores(card, intervals_of), *subsets, *detail_grids(card)]
 
 
 def brief_grid(card: Scorecard) -> Grid:
+    if card.summaries:
+        return _summary_grid(card)
     grid = _scores(card, intervals_of=())
     return replace(grid, rows=[row for row in grid.rows if row[0] in _BRIEF_SCORES])
 
 
 def detail_grids(card: Scorecard) -> list[Grid]:
     return [*_findings(card), *_groups(card), *_differences(card)]
+
+
+def summary_parts(card: Scorecard) -> dict[str, Mapping[str, Mapping[str, Estimate]]]:
+    """By title, the scores of each system and control on all studies and on each subset."""
+    everyone = card.systems | card.controls
+    return {
+        f"all studies ({card.n:,})": {name: result.scores for name, result in everyone.items()},
+        **{
+            f"{title.format(value)} ({group.n:,})": group.systems | group.controls
+            for by, title in _SUBSETS.items()
+            for value, group in card.groups.get(by, {}).items()
+        },
+    }
+
+
+def _summary_grid(card: Scorecard) -> Grid:
+    names = [name_label(card, name) for name in card.systems | card.controls]
+    rows = []
+    for title, results in summary_parts(card).items():
+        rows.append([title, *("" for _ in names)])
+        rows += [
+            [f"  {score_label(card, score)}", *(figure(r[score].value) for r in results.values())]
+            for score in summary_scores(card)
+        ]
+    return Grid("Summaries", ["score", *names], rows)
 
 
 def _differences(card: Scorecard) -> Iterator[Grid]:
@@ -58,6 +96,8 @@ def _differences(card: Scorecard) -> Iterator[Grid]:
 
 def _groups(card: Scorecard) -> Iterator[Grid]:
     for column, groups in card.groups.items():
+        if column in _SUBSETS:
+            continue
         for system in card.systems:
             rows = [["studies", *(f"{group.n:,}" for group in groups.values())]]
             for score in card.scores:
@@ -72,7 +112,7 @@ def _scores(card: Scorecard, intervals_of: Collection[str]) -> Grid:
     for name, result in (card.systems | card.controls).items():
         scores = result.scores.items()
         values = (figure(estimate.value, score) for score, estimate in scores)
-        columns.append([name, *values, figure(result.distinct_share)])
+        columns.append([name_label(card, name), *values, figure(result.distinct_share)])
         if name in intervals_of:
             columns.append(["95% interval", *(interval(e, score) for score, e in scores), ""])
     header, *rows = map(list, zip(*columns, strict=True))

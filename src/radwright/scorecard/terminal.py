@@ -11,6 +11,7 @@ from radwright.scorecard.card import Scorecard
 from radwright.scorecard.grids import Grid, all_grids, brief_grid
 from radwright.scorecard.wording import (
     HEADLINE_SCORE,
+    LOWER_IS_BETTER,
     extent,
     footnotes,
     one_line,
@@ -19,6 +20,7 @@ from radwright.scorecard.wording import (
 )
 
 _LONG_HEADER = 12
+_LOWER_MARK = "*"  # the words would take the room of two columns
 
 
 def print_scorecard(card: Scorecard, *, brief: bool = False) -> None:
@@ -27,12 +29,15 @@ def print_scorecard(card: Scorecard, *, brief: bool = False) -> None:
     for note in card.notes:
         console.print(one_line(note), style="yellow")
     console.print(extent(card), style="bold")
-    for grid in [brief_grid(card)] if brief else all_grids(card, [card.headline]):
+    grids = [brief_grid(card)] if brief else all_grids(card, [card.headline])
+    for grid in grids:
         console.print(f"\n{one_line(grid.title)}", style="bold", end="")
         for table in _tables(grid, console.width):
             console.print()
             console.print(table)
     console.print()
+    if any(row[0].endswith(LOWER_IS_BETTER) for grid in grids for row in grid.rows):
+        console.print(f"{_LOWER_MARK} Lower is better.")
     for line in footnotes(card):
         console.print(one_line(line))
     for line in unavailable(card):
@@ -48,7 +53,7 @@ def print_scorecard(card: Scorecard, *, brief: bool = False) -> None:
 def _tables(grid: Grid, room: int) -> Iterator[Table]:
     header = [one_line(name) for name in grid.header]
     header = [name.replace("_", "\n") if len(name) > _LONG_HEADER else name for name in header]
-    rows = [list(map(one_line, row)) for row in grid.rows]
+    rows = [[one_line(c).replace(LOWER_IS_BETTER, _LOWER_MARK) for c in row] for row in grid.rows]
     widths = [
         max(map(cell_len, [*name.split("\n"), *cells])) + 2
         for name, *cells in zip(header, *rows, strict=True)

@@ -8,6 +8,10 @@ from radwright.metrics.significance import Difference
 from radwright.scorecard.card import Scorecard
 
 HEADLINE_SCORE = "abnormal_f1"
+LOWER_IS_BETTER = " (lower is better)"
+
+_SUMMARY_FAULTS = ("clinical_errors", "unfaithful_rate")
+_RATES_OF_REFERENCES = ("unfaithful_rate", "prior_rate", "communication_rate")
 
 
 @dataclass(frozen=True)
@@ -19,12 +23,30 @@ class Verdict:
 def verdicts(card: Scorecard) -> list[Verdict]:
     """How the headline system fares against each other system and control."""
     found = []
-    for other, differences in card.differences.items():
-        gap = differences[HEADLINE_SCORE]
-        verb = "beats" if gap.beats else "loses to" if gap.loses else "does not beat"
-        claim = f"{card.headline} {verb} {other} in {HEADLINE_SCORE}"
-        found.append(Verdict(f"{claim}: {gap.value:+.3f} ({interval(gap)})", gap))
+    for score in summary_scores(card) if card.summaries else [HEADLINE_SCORE]:
+        for other, differences in card.differences.items():
+            if score in _SUMMARY_FAULTS and other in card.controls:
+                continue  # saying little is the way to have few faults, so that is no contest
+            gap = differences[score]
+            verb = "beats" if gap.beats else "loses to" if gap.loses else "does not beat"
+            claim = f"{card.headline} {verb} {name_label(card, other)} in {score}"
+            found.append(Verdict(f"{claim}: {gap.value:+.3f} ({interval(gap)})", gap))
     return found
+
+
+def summary_scores(card: Scorecard) -> list[str]:
+    """The main scores of summaries."""
+    return [_stemmed_rouge_l(card), HEADLINE_SCORE, *_SUMMARY_FAULTS]
+
+
+def _stemmed_rouge_l(card: Scorecard) -> str:
+    """Summaries always have this variant, which one protocol calls plain `rouge_l`."""
+    return "rouge_l_stemmed" if "rouge_l_stemmed" in card.scores else "rouge_l"
+
+
+def name_label(card: Scorecard, name: str) -> str:
+    """A system or control as people read it. In JSON, the shuffled control has one name."""
+    return f"shuffled_{card.shuffled}" if card.shuffled and name == "shuffled_images" else name
 
 
 def figure(value: float, score: str = "") -> str:
@@ -47,7 +69,7 @@ def per_report_test(gap: Difference) -> str:
 
 
 def score_label(card: Scorecard, score: str) -> str:
-    return f"{score} (lower is better)" if card.scales[score].better == "lower" else score
+    return score + LOWER_IS_BETTER if card.scales[score].better == "lower" else score
 
 
 def one_line(text: str) -> str:
@@ -64,7 +86,8 @@ def unavailable(card: Scorecard) -> list[str]:
 
 def extent(card: Scorecard) -> str:
     scored = f"{card.n:,} {'study' if card.n == 1 else 'studies'} scored"
-    return f"{scored}, {card.skipped:,} skipped for want of a reference" if card.skipped else scored
+    wanted = "findings or an impression" if card.summaries else "a reference"
+    return f"{scored}, {card.skipped:,} skipped for want of {wanted}" if card.skipped else scored
 
 
 def footnotes(card: Scorecard) -> list[str]:
@@ -77,4 +100,12 @@ def footnotes(card: Scorecard) -> list[str]:
             f"The references have a mean_length of {card.references.mean_length:.1f} words "
             f"and a distinct_share of {figure(card.references.distinct_share)}."
         )
+        lines += [
+            f"The references' own {score} is {figure(own.value)} ({interval(own)})."
+            for score, own in card.references.scores.items()
+            if score in _RATES_OF_REFERENCES
+        ]
+    if card.summaries:
+        rouge_l = _stemmed_rouge_l(card)
+        lines.append(f"{rouge_l} is ROUGE-L as in summarisation papers: F1 on stemmed words.")
     return lines

@@ -53,13 +53,25 @@ def score_systems(
     split: str,
     section: str,
     shuffled: bool = False,
+    from_images: bool = False,
     notes: Sequence[str] = (),
     protocol: str = "default",
+    labels: str | None = None,
     settings: Overrides | None = None,
 ) -> Scorecard:
     """Score each system's texts by id, and compare the last with the others and the controls.
 
-    `shuffled` adds the control that deals the last system's reports to other studies.
+    `shuffled` adds the control that deals the last system's reports to other studies. For
+    summaries it is said to shuffle the findings, unless they were written `from_images`.
     """
-    request = ScoringRequest(split=split, section=section, protocol=protocol, settings=settings)
-    return request.score_texts(systems, table, shuffled=shuffled, notes=notes)
+    request = ScoringRequest(
+        split=split,
+        section=section,
+        protocol=protocol,
+        settings=settings,
+        labels=labels,
+        shuffled=shuffled,
+        from_images=from_images,
+        notes=notes,
+    )
+    return request.score_texts(systems, table)

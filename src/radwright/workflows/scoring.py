@@ -10,10 +10,19 @@ from radwright.metrics.panel import Counts, Scores
 from radwright.metrics.reports import Reports
 from radwright.metrics.scorer import Scorer
 from radwright.metrics.significance import Difference, paired_difference
-from radwright.scorecard.card import Group, ReferenceStyle, ReportScores, Result, Scorecard
+from radwright.scorecard.card import (
+    Group,
+    ReferenceStyle,
+    ReportScores,
+    Result,
+    Scorecard,
+    Shuffled,
+)
+from radwright.studies.study import Study
 from radwright.studies.table import StudyTable
+from radwright.workflows.scoring_summaries import MOST_SEARCHED, Precedents
 
-CONTROLS = ("commonest_report", "best_constant", "shuffled_images")
+CONTROLS = ("commonest_report", "best_constant", "nearest_report", "shuffled_images")
 
 _NEARLY_ALL = 0.9
 _FEW_PATIENTS = 20
@@ -26,13 +35,18 @@ def build_scorecard(
     *,
     skipped: int,
     groups: Mapping[str, Mapping[str, list[int]]],
-    shuffled: bool,
+    shuffled: Shuffled | None,
     notes: Sequence[str],
 ) -> Scorecard:
     """Every system has a text for each of the scorer's studies. `groups` holds rows of those."""
     ids = [study.id for study in scorer.studies]
     written = {name: scorer.read([texts[n] for n in ids]) for name, texts in systems.items()}
     headline = list(systems)[-1]
+    section = scorer.truth.section
+    training = [study for study in table.studies if study.split == "train" and study.text(section)]
+    precedents = Precedents(training, scorer.studies) if scorer.summaries else None
+    if precedents is not None:
+        groups = {**groups, **precedents.subsets(scorer.references)}
     notes = [
         *notes,
         *_warnings(written),
@@ -40,53 +54,53 @@ def build_scorecard(
         *_caveats(table, scorer, groups),
     ]
 
-    constants = _constant_controls(table, scorer, notes)
+    constants = _constant_controls(training, scorer, notes)
     reports = written | constants
+    if precedents is not None:
+        reports |= _nearest_control(precedents, constants, scorer, notes)
     counts = {name: scorer.count(theirs) for name, theirs in reports.items()}
     if shuffled and len(ids) > 1:
         reports["shuffled_images"] = written[headline]
         counts["shuffled_images"] = scorer.count_shuffled(written[headline])
     elif shuffled:
-        notes.append("There is no shuffled_images control: it takes two studies or more.")
+        notes.append(f"There is no shuffled_{shuffled} control: it takes two studies or more.")
+        shuffled = None
 
     rounds = scorer.resample(counts)
     results = {name: Result(_estimates(rounds[name]), _distinct(reports[name])) for name in reports}
-    of_systems = {name: counts[name] for name in systems}
-    each = {name: scorer.panel.score_each(theirs) for name, theirs in of_systems.items()}
+    each = {name: scorer.panel.score_each(counts[name]) for name in systems}
     return Scorecard(
         n=len(ids),
         signature=scorer.signature,
+        summaries=scorer.summaries,
         systems={name: results[name] for name in systems},
         controls={name: results[name] for name in results if name not in systems},
         scales=scorer.panel.scales,
         unavailable=scorer.panel.unavailable,
-        differences={
-            name: _differences(headline, name, rounds, each, scorer)
-            for name in rounds
-            if name != headline
-        },
+        differences=_differences(headline, rounds, each, scorer),
         groups={
-            column: {value: _group(of_systems, rows, scorer) for value, rows in values.items()}
+            column: {v: _group(list(systems), counts, rows, scorer) for v, rows in values.items()}
             for column, values in groups.items()
         },
         findings={name: scorer.outcomes_by_finding(theirs) for name, theirs in written.items()},
         sides={name: scorer.sides_by_finding(theirs) for name, theirs in written.items()},
         constant_findings={name: _stated(theirs, scorer) for name, theirs in constants.items()},
-        references=_style(scorer.references) if scorer.has_reference_text else None,
+        shuffled=shuffled,
+        references=_style(scorer) if scorer.has_reference_text else None,
         skipped=skipped,
         notes=notes,
         report_scores=ReportScores(ids, each),
     )
 
 
-def _constant_controls(table: StudyTable, scorer: Scorer, notes: list[str]) -> dict[str, Reports]:
+def _constant_controls(
+    training: Sequence[Study], scorer: Scorer, notes: list[str]
+) -> dict[str, Reports]:
     """The controls that give every study one report. Why any is absent is added to `notes`."""
-    section = scorer.truth.section
-    training = [study for study in table.studies if study.split == "train" and study.text(section)]
     if not training:
         notes.append("There are no constant controls: the table has no training reports.")
         return {}
-    texts = {"commonest_report": commonest_report(training, section)}
+    texts = {"commonest_report": commonest_report(training, scorer.truth.section)}
     if best := best_constant_report(training, scorer.truth):
         texts["best_constant"] = best
     else:
@@ -94,16 +108,46 @@ def _constant_controls(table: StudyTable, scorer: Scorer, notes: list[str]) -> d
     return {name: scorer.read([text] * len(scorer.studies)) for name, text in texts.items()}
 
 
+def _nearest_control(
+    precedents: Precedents, constants: Mapping[str, Reports], scorer: Scorer, notes: list[str]
+) -> dict[str, Reports]:
+    """The control that copies an impression, or gives the commonest where there is none to copy."""
+    if not len(precedents):
+        notes.append("There is no nearest_report control: no training study has both sections.")
+        return {}
+    if len(precedents) > MOST_SEARCHED:
+        notes.append(
+            f"nearest_report searched {MOST_SEARCHED:,} of {len(precedents):,} training studies, "
+            "and those with the same findings. Searching all might score higher."
+        )
+    commonest = constants["commonest_report"].originals[0]
+    texts = [impression or commonest for impression in precedents.nearest_impressions()]
+    return {"nearest_report": scorer.read(texts)}
+
+
 def _estimates(rounds: Scores) -> dict[str, Estimate]:
     return {name: Estimate.from_rounds(values) for name, values in rounds.items()}
 
 
-def _group(counts: Mapping[str, Counts], rows: list[int], scorer: Scorer) -> Group:
+def _group(
+    systems: Sequence[str], counts: Mapping[str, Counts], rows: list[int], scorer: Scorer
+) -> Group:
     rounds = scorer.resample(counts, rows)
-    return Group(len(rows), {name: _estimates(theirs) for name, theirs in rounds.items()})
+    return Group(
+        n=len(rows),
+        systems={name: _estimates(rounds[name]) for name in systems},
+        controls={name: _estimates(rounds[name]) for name in rounds if name not in systems},
+        differences=_differences(systems[-1], rounds, {}, scorer),
+    )
 
 
 def _differences(
+    ours: str, rounds: Mapping[str, Scores], each: Mapping[str, Scores], scorer: Scorer
+) -> dict[str, dict[str, Difference]]:
+    return {name: _minus(ours, name, rounds, each, scorer) for name in rounds if name != ours}
+
+
+def _minus(
     ours: str, theirs: str, rounds: Mapping[str, Scores], each: Mapping[str, Scores], scorer: Scorer
 ) -> dict[str, Difference]:
     paired = {name: (each[ours][name], values) for name, values in each.get(theirs, {}).items()}
@@ -119,8 +163,12 @@ def _stated(reports: Reports, scorer: Scorer) -> list[str]:
     return [finding for finding, times in outcomes.items() if times["found"] or times["invented"]]
 
 
-def _style(references: Reports) -> ReferenceStyle:
-    return ReferenceStyle(float(word_counts(references).mean()), _distinct(references))
+def _style(scorer: Scorer) -> ReferenceStyle:
+    return ReferenceStyle(
+        mean_length=float(word_counts(scorer.references).mean()),
+        distinct_share=_distinct(scorer.references),
+        scores=_estimates(scorer.resample_references()),
+    )
 
 
 def _distinct(reports: Reports) -> float:

@@ -1,7 +1,7 @@
 """What a user asks of the scorer, and its checks against the table and the predictions."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +10,12 @@ from radwright.core.errors import Problems, UserError
 from radwright.core.files import StrPath
 from radwright.core.settings import Overrides, check_choices
 from radwright.core.sources import Sources
-from radwright.labels import Labeler, load_labeler
+from radwright.labels import load_labeler
 from radwright.metrics.protocols import PROTOCOLS
-from radwright.metrics.scorer import Scorer
-from radwright.metrics.truth import Truth, check_true_labels
+from radwright.metrics.scorer import Scorer, are_summaries
+from radwright.metrics.truth import Truth, check_true_labels, fitting_label_set
 from radwright.scorecard import Scorecard, claim_scorecard, write_scorecard
+from radwright.scorecard.card import Shuffled
 from radwright.studies.study import Study, section_columns
 from radwright.studies.table import StudyTable, check_columns, read_studies
 from radwright.studies.table_files import claim_table, column_name, write_table
@@ -35,8 +36,12 @@ class ScoringRequest:
     metrics: Sequence[str] = ()
     labeler: str = "builtin"
     labels: str | None = None
+    """None for the one that fits the table, or a network's own."""
     uncertain: str = "positive"
     by: str | None = None
+    shuffled: bool = False
+    from_images: bool = False
+    notes: Sequence[str] = ()
 
     def score_files(
         self,
@@ -54,7 +59,7 @@ class ScoringRequest:
         rows_path = claim_table(per_report, inputs, overwrite=overwrite)
         faults_of_table = Problems(table)
         study_table = read_studies(table, problems=faults_of_table)
-        self._check_table(study_table, faults_of_table)
+        truth = self._checked_truth(study_table, faults_of_table)
 
         problems = {name: Problems(Path(path)) for name, path in files.items()}
         systems = {
@@ -62,52 +67,53 @@ class ScoringRequest:
             for name, path in files.items()
         }
         studies = study_table.in_split(self.split)
+        predicted = set[str]().union(*systems.values())
         if self.split is None:
-            predicted = set[str]().union(*systems.values())
             touched = {study.split for study in studies if study.id in predicted}
             studies = [study for study in studies if study.split in touched]
-        check_same_studies(self._scorable(studies), systems, problems)
-        card = self._score(systems, problems, study_table, studies)
+        scorable = self._scorable(studies, predicted)
+        check_same_studies(scorable, systems, problems)
+        card = self._score(systems, problems, study_table, truth, scorable, len(studies))
         if card_path:
             write_scorecard(card, card_path)
         if rows_path:
             write_table(rows_path, card.per_report())
         return card
 
-    def score_texts(
-        self,
-        systems: Mapping[str, Mapping[str, str]],
-        table: StudyTable,
-        *,
-        shuffled: bool,
-        notes: Sequence[str],
-    ) -> Scorecard:
-        self._check_table(table, Problems(table.path))
+    def score_texts(self, systems: Mapping[str, Mapping[str, str]], table: StudyTable) -> Scorecard:
+        truth = self._checked_truth(table, Problems(table.path))
         problems = {name: Problems(name) for name in systems}
         studies = table.in_split(self.split)
+        scorable = self._scorable(studies, set[str]().union(*systems.values()))
         for name, texts in systems.items():
-            check_predicted(self._scorable(studies), texts, problems[name])
-        return self._score(systems, problems, table, studies, shuffled=shuffled, notes=notes)
+            check_predicted(scorable, texts, problems[name])
+        return self._score(systems, problems, table, truth, scorable, len(studies))
 
     @cached_property
     def _section(self) -> str:
         return PROTOCOLS[self.protocol].section if self.section is None else self.section
 
-    @cached_property
-    def _labeler(self) -> Labeler:
-        return load_labeler(self.labeler, self.labels, self.settings)
-
-    def _check_table(self, table: StudyTable, problems: Problems) -> None:
+    def _checked_truth(self, table: StudyTable, problems: Problems) -> Truth:
         columns = section_columns(self._section)
         if table.cells.columns.keys().isdisjoint([*columns, "true_labels"]):
             check_columns(table.cells, columns, problems)
         if self.by:
             check_columns(table.cells, [column_name(self.by)], problems)
-        check_true_labels(table.studies, problems, self._labeler)
+        labels = self.labels
+        if labels is None and self.labeler == "builtin":
+            labels = fitting_label_set(table.studies)
+        labeler = load_labeler(self.labeler, labels, self.settings)
+        check_true_labels(table.studies, problems, labeler)
         problems.raise_if_any()
+        return Truth(table.studies, self._section, labeler, self.uncertain, labels)
 
-    def _scorable(self, studies: Sequence[Study]) -> list[Study]:
-        """The studies with a reference or, where none has one, those with `true_labels`."""
+    def _scorable(self, studies: Sequence[Study], predicted: Collection[str]) -> list[Study]:
+        """The studies with a reference or, where none has one, those with `true_labels`.
+
+        A summariser cannot write for a study without findings, so that needs no prediction.
+        """
+        if are_summaries(studies, self._section):
+            return [s for s in studies if s.impression and (s.findings or s.id in predicted)]
         with_reference = [study for study in studies if study.text(self._section)]
         return with_reference or [study for study in studies if study.true_labels]
 
@@ -116,14 +122,12 @@ class ScoringRequest:
         systems: Mapping[str, Mapping[str, str]],
         problems: Mapping[str, Problems],
         table: StudyTable,
-        studies: Sequence[Study],
-        *,
-        shuffled: bool = False,
-        notes: Sequence[str] = (),
+        truth: Truth,
+        scorable: Sequence[Study],
+        out_of: int,
     ) -> Scorecard:
         for of_system in problems.values():
             of_system.raise_if_any()
-        scorable = self._scorable(studies)
         if not scorable:
             raise UserError(
                 f"{table.path} has no {' or '.join(section_columns(self._section))} and no "
@@ -131,13 +135,24 @@ class ScoringRequest:
             )
         groups = {self.by: _rows_by_value(table, scorable, self.by)} if self.by else {}
         metrics = [self.metrics] if isinstance(self.metrics, str) else self.metrics
-        protocol = PROTOCOLS[self.protocol].with_metrics(metrics)
-        truth = Truth(table.studies, self._section, self._labeler, self.uncertain, self.labels)
-        has_ids = any(any(table.cells.column(name)) for name in ("patient_id", "study_id"))
-        scorer = Scorer(scorable, truth, protocol, self.settings, knows_patients=has_ids)
-        skipped = len(studies) - len(scorable)
+        summaries = are_summaries(scorable, self._section)
+        protocol = (
+            PROTOCOLS[self.protocol]
+            .fitted(self._section, truth.labeler.findings, summaries=summaries)
+            .with_metrics(metrics)
+        )
+        scorer = Scorer(
+            scorable, truth, protocol, self.settings, knows_patients=table.knows_patients
+        )
+        model_input: Shuffled = "findings" if summaries and not self.from_images else "images"
         return build_scorecard(
-            systems, table, scorer, skipped=skipped, groups=groups, shuffled=shuffled, notes=notes
+            systems,
+            table,
+            scorer,
+            skipped=out_of - len(scorable),
+            groups=groups,
+            shuffled=model_input if self.shuffled else None,
+            notes=self.notes,
         )
 
 
