@@ -22,7 +22,7 @@ from radwright.imaging.volume import AIR, PAPER_GRID, read_volume
 
 SHAPE = (300, 512, 512)
 # About 1 × 0.8 × 0.8 mm. MONAI's grid starts at the first voxel and ours is centred, and with
-# these sizes the two grids have the same points. The volume is cropped in-plane and padded in depth.
+# these sizes the two grids have the same points. Slices are cropped, and depth is padded.
 SPACING = (1.5 * 199 / 299, 0.75 * 545 / 511, 0.75 * 545 / 511)
 WINDOW = (-1000, 1000)
 TOLERANCE_HU = 0.5

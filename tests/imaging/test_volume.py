@@ -173,6 +173,14 @@ def test_padding_becomes_air(tmp_path, value, tags):
     assert (read_volume(series(tmp_path, padded, **tags), OWN_GRID)[:, :8] == -1024).all()
 
 
+def test_padding_that_was_resampled_is_no_fault(tmp_path):
+    padded = BODY.copy()
+    padded[:, :8], padded[:, 7, 0] = -3024, -3200  # a spline overshoots at the edge
+    assert np.array_equal(
+        read_volume(nifti(tmp_path / "a.nii", padded), OWN_GRID)[:, 8:], BODY[:, 8:]
+    )
+
+
 def slope_at(points):
     """A body whose value is linear in (left, back, head), so interpolation must be exact."""
     return -400 + points @ np.array([9, -7, 12])
@@ -315,6 +323,11 @@ def test_description_refusals(tmp_path, content, message):
     nifti(tmp_path / "hounsfield.nii")
     path = described(tmp_path / "a.ct.json", **{"volume": "hounsfield.nii"} | content)
     assert message in refused(path)
+
+
+def test_a_description_must_be_json(tmp_path):
+    (tmp_path / "a.ct.json").write_text('{"volume": "a.nii",}')
+    assert "not a JSON object" in refused(tmp_path / "a.ct.json")
 
 
 def test_the_digest_changes_with_a_description_its_volume_or_a_slice(tmp_path):

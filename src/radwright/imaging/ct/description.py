@@ -33,7 +33,7 @@ class Description(BaseModel):
                 found = cls.model_validate_json(path.read_text("utf-8-sig"))
             except ValidationError as error:
                 keys = {str(fault["loc"][0]) for fault in error.errors() if fault["loc"]}
-                raise Fault(*_FAULT, ", ".join(sorted(keys))) from None
+                raise Fault(*_FAULT, ", ".join(sorted(keys)) or "not a JSON object") from None
         volume = path.parent / found.volume
         given = set(found.model_dump(exclude_none=True)) - {"volume"}
         if unused := given - {"series"} if volume.is_dir() else given & {"series"}:

@@ -25,9 +25,8 @@ def units_fault(values: Slice) -> Fault | None:
     def share(low: float, high: float) -> float:
         return float(np.mean((values > low) & (values < high)))
 
-    lowest = values.min()  # scanners fill the corners with one value, often far below air
-    found = f"values from {lowest:.4g} to {values.max():.4g}"
-    too_low = share(lowest, -1400) > 0.1 or values.max() < -300
+    found = f"values from {values.min():.4g} to {values.max():.4g}"
+    too_low = _share_far_below_air(values) > 0.1 or values.max() < -300
     too_high = share(-1100, -400) < 0.002 or share(850, 1200) > 0.1
     if too_high and not too_low:
         return Fault(
@@ -45,3 +44,9 @@ def units_fault(values: Slice) -> Fault | None:
             found,
         )
     return None
+
+
+def _share_far_below_air(values: Slice) -> float:
+    """Not counting the one value with which scanners fill the corners, such as −3024."""
+    below = values[values < -1400]
+    return float(np.sum(abs(below - np.median(below)) > 2) / values.size) if below.size else 0
