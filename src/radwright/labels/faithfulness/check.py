@@ -1,20 +1,24 @@
 """Comparing a summary with its findings."""
 
-from functools import cache, lru_cache
-
-from radwright.labels.builtin.mentions import Reader
+from radwright.labels.faithfulness.findings import check_findings
 from radwright.labels.faithfulness.flags import Flag
-from radwright.labels.interface import ABSENT
-
-_reader = cache(Reader)
+from radwright.labels.faithfulness.measurements import check_measurements
+from radwright.labels.faithfulness.reading import read
+from radwright.labels.faithfulness.sides import check_sides
+from radwright.labels.faithfulness.verdicts import check_verdicts
+from radwright.labels.faithfulness.wording import check_wording
 
 
 def check_summary(findings: str, summary: str) -> list[Flag]:
     """What `summary` says that `findings` do not support. An empty list means faithful."""
-    added = _stated(summary) - _stated(findings)
-    return [Flag("finding", name.replace("_", " ")) for name in sorted(added)]
-
-
-@lru_cache(2**16)
-def _stated(text: str) -> frozenset[str]:
-    return frozenset(m.finding for m in _reader().mentions(text) if m.state != ABSENT)
+    found, claimed = read(findings), read(summary)
+    flags = list(check_findings(found, claimed))
+    for sentence in claimed.sentences:
+        if sentence.unnamed_phrases:
+            flags += check_wording(sentence.parse, sentence.unnamed_phrases, found.phrases)
+    if named_sides := [side for side in claimed.sides if not side.implied]:
+        flags += check_sides(found.sides, named_sides)
+    if claimed.measurements:
+        flags += check_measurements(found.measurements, claimed.measurements)
+    flags += check_verdicts(claimed.verdicts, found.stated, claimed.stated)
+    return list(dict.fromkeys(flags))
