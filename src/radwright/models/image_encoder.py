@@ -1,7 +1,7 @@
 """What X-ray and CT encoders share, and what the models that read through one do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from radwright.core.cache import digest
 from radwright.core.device import Device
+from radwright.models.backbone import SCRATCH
 from radwright.models.file_cache import FileCache
 from radwright.models.interface import Condition, ReportModel
 from radwright.studies.study import Study
@@ -22,8 +23,9 @@ class ImageEncoder(nn.Module, ABC):
     """Of one file."""
     feature_width: int
 
-    def __init__(self) -> None:
+    def __init__(self, backbone_name: str) -> None:
         super().__init__()
+        self.pretrained = backbone_name != SCRATCH
         self._features: FileCache | None = None
 
     @abstractmethod
@@ -61,6 +63,9 @@ class ImageEncoder(nn.Module, ABC):
         for backbone in self.children():  # frozen means its running statistics too
             backbone.train(mode and not self.frozen)
         return self
+
+    def prepare(self, studies: Sequence[Study]) -> None:
+        """Take from the training studies whatever statistics a new backbone needs."""
 
     def cache_features(self, studies: Sequence[Study], device: Device) -> None:
         if not self.frozen or self._augmenting:
@@ -101,9 +106,15 @@ class ImageReportModel(ReportModel[Condition]):
     def cache_features(self, studies: Sequence[Study]) -> None:
         self.encoder.cache_features(studies, self.device)
 
+    def prepare(self, studies: Sequence[Study]) -> None:
+        self.encoder.prepare(studies)
+
     def features(self, studies: Sequence[Study]) -> list[Tensor]:
         features: list[Tensor] = self.encoder(studies)
         return features
+
+    def pretrained_parameters(self) -> Iterator[nn.Parameter]:
+        return self.encoder.parameters() if self.encoder.pretrained else iter(())
 
 
 def image_paths(studies: Sequence[Study]) -> list[Path]:

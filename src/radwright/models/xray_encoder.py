@@ -44,7 +44,7 @@ class XraySettings(Settings):
 
 class XrayEncoder(ImageEncoder):
     def __init__(self, backbone: Backbone, settings: XraySettings) -> None:
-        super().__init__()
+        super().__init__(settings.backbone)
         self.backbone = backbone.requires_grad_(settings.train_backbone).eval()
         self.settings = settings
         try:

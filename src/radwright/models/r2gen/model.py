@@ -1,15 +1,14 @@
 """R2Gen as a report model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import torch
-from torch import nn
 
 from radwright.core.device import Device
 from radwright.core.settings import Overrides
-from radwright.models.backbone import SCRATCH, Backbone
+from radwright.models.backbone import Backbone
 from radwright.models.interface import Plan
 from radwright.models.r2gen.settings import R2GenSettings, plan
 from radwright.models.r2gen.transformer import MemoryDrivenModel, learn_vocabulary
@@ -47,6 +46,3 @@ class R2Gen(MemoryDrivenModel):
         with self.device.autocast():
             tokens = torch.cat([self.features([study])[0] for study in sample])
         self.transformer.encoder.scaler.fit(tokens)
-
-    def pretrained_parameters(self) -> Iterator[nn.Parameter]:
-        return iter(()) if self.settings.backbone == SCRATCH else self.encoder.parameters()

@@ -91,7 +91,7 @@ class MemoryDrivenModel(ImageReportModel[Patches]):
             torch.full((len(condition.states),), BOUNDARY, device=self.device.place),
             decoding,
             end=BOUNDARY,
-            max_tokens=decoding.max_tokens or max(self.settings.max_tokens, decoding.min_tokens),
+            max_tokens=decoding.token_limit(self.settings.max_tokens),
             # The published model writes "<unk>", and is scored against references that hold it.
             banned=[self.vocabulary.unknown] if self.settings.cleaning == "none" else [],
         )
