@@ -61,6 +61,13 @@ def test_kaggle_puts_the_frontal_first(put, imported, table):
     assert [path.resolve() for path in study.images] == [front, side]
 
 
+@pytest.mark.parametrize("uid", ["7.0", "7E+00", ""])
+def test_a_uid_that_a_spreadsheet_changed_is_refused(put, imported, uid):
+    path = put("REPORTS.CSV", f"uid;indication;findings;impression\n{uid};;Clear.;")
+    with pytest.raises(UserError, match="not a plain number"):
+        imported("openi", path)
+
+
 @pytest.mark.parametrize(
     ("content", "message"), [(xml(3)[:-9], r"3\.xml, line 1"), ("<a/>", "not an Open-i report")]
 )

@@ -65,7 +65,7 @@ def read_members(path: Path, pattern: str) -> Iterator[tuple[PurePosixPath, byte
 
     In a folder the pattern starts at the top.
     """
-    read = _folder_members if path.is_dir() else _zip if path.suffix == ".zip" else _tar
+    read = _folder_members if path.is_dir() else _zip if path.suffix.lower() == ".zip" else _tar
     with reading(path):
         yield from read(path, pattern)
 

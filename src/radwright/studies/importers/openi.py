@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.sax.saxutils import unescape
 
-from radwright.core.errors import Problems, UserError
+from radwright.core.errors import Problems, UserError, shown
 from radwright.studies.importers.files import read_members, read_rows
 from radwright.studies.importers.interface import Importer, Request, Sample
 from radwright.studies.importers.layout import Layout
@@ -22,7 +22,7 @@ def _read(request: Request) -> list[Sample]:
     path = layout.main_files("NLMCXR_reports.tgz", _REPORT, _KAGGLE_REPORTS)[0]
     if path.name == _KAGGLE_VIEWS:
         path = layout.require(_KAGGLE_REPORTS)
-    if path.suffix in SUFFIXES:
+    if path.suffix.lower() in SUFFIXES:
         samples = _read_kaggle(path, layout)
     else:
         samples = _read_xml(path.parent if path.suffix == ".xml" else path)
@@ -55,7 +55,12 @@ def _read_kaggle(path: Path, layout: Layout) -> Iterator[Sample]:
         for uid, name, _ in sorted(rows, key=lambda row: row[2] != "Frontal"):
             images[uid].append(name)
     for uid, *texts in read_rows(path, "uid", *_SECTIONS):
-        yield _sample(uid and f"CXR{uid}", images[uid], texts)
+        if not (uid.isascii() and uid.isdigit()):
+            raise UserError(
+                f"{path} has the uid {shown(uid)!r}, which is not a plain number and would match "
+                "no image. Use the file as it was downloaded."
+            )
+        yield _sample(f"CXR{uid}", images[uid], texts)
 
 
 def _sample(study_id: str, images: list[str], texts: list[str]) -> Sample:
