@@ -49,6 +49,8 @@ def flags(findings, summary):
         ("Chronic small effusion.", "No acute cardiopulmonary process."),
         ("Acute rib fracture.", "No acute cardiopulmonary abnormality."),
         ("Small effusion.", "Small effusion. Otherwise normal chest."),
+        ("Emphysema.", "Emphysematous lung disease without acute abnormality."),
+        ("The opacity has cleared.", "Clearing of the opacity."),
         # Sides
         ("Small left effusion. Small right effusion.", "Bilateral effusions."),
         ("Bilateral effusions, right greater than left.", "Effusions, right larger than left."),

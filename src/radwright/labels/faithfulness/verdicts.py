@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from radwright.labels.builtin.anatomy import side_of, sign_sites
+from radwright.labels.builtin.lexicon import Term
 from radwright.labels.faithfulness.flags import Flag
 from radwright.labels.faithfulness.knowledge import (
     ACUTE,
@@ -12,6 +13,7 @@ from radwright.labels.faithfulness.knowledge import (
     VAGUE,
     grounds_of,
     names_of,
+    traits_of,
 )
 from radwright.labels.faithfulness.parsing import Parse
 from radwright.labels.faithfulness.statements import Statement
@@ -44,7 +46,7 @@ def read_verdicts(parse: Parse, statements: Sequence[Statement]) -> Iterator[Ver
     ]
     sites = sign_sites(parse.terms) if signs else {}
     for sign in signs:
-        acute_only = sign.meaning.normal_when == ABSENT and "pressing" in parse.traits
+        acute_only = sign.meaning.normal_when == ABSENT and _is_acute_only(sign, parse)
         named = {site.meaning.name for site in sites[sign]}
         judged: list[str | None] = [name for name in _PART_OF_SITE if name in named]
         if named <= {"elsewhere"}:
@@ -62,6 +64,12 @@ def read_verdicts(parse: Parse, statements: Sequence[Statement]) -> Iterator[Ver
                 has_exceptions="excepting" in parse.traits,
                 stands_alone=not statements,
             )
+
+
+def _is_acute_only(sign: Term, parse: Parse) -> bool:
+    """True of the second sign alone in "chronic disease without acute abnormality"."""
+    cues = [term.end for term in parse.terms if term.role == "cue" and term.end <= sign.start]
+    return "pressing" in traits_of(parse.words[max(cues, default=0) : sign.end])
 
 
 def check_verdicts(
