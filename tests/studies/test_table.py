@@ -1,3 +1,4 @@
+import os
 from collections import Counter
 
 import pytest
@@ -83,3 +84,18 @@ def test_reports_in_the_wrong_place_stay_out_of_messages(tmp_path):
             tmp_path, "id,A secret large effusion\nA secret mass.,1\nA secret mass.,2\n", ["images"]
         )
     assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows resolves such paths itself")
+@pytest.mark.parametrize(
+    ("path", "drive"), [(r"Q:\scans\1.png", "Q:"), (r"\\no-pacs\x rays\1.png", "no-pacs.x rays")]
+)
+def test_a_drive_that_is_not_here_is_named_where_images_are_needed(tmp_path, path, drive):
+    content = f"id,images,findings\n6,a/1.png,A.\n7,{path},A.\n"
+    assert len(read(tmp_path, content, ["findings"]).studies) == 2
+    with pytest.raises(UserError, match=rf"(?s)Windows drive.*\(1\).*row 3, id 7: .*{drive}"):
+        read(tmp_path, content, ["images"])
+
+
+def test_a_report_that_a_spreadsheet_ran_as_a_formula_is_a_gap(tmp_path):
+    assert read(tmp_path, "id,findings\n1,#NAME?\n").studies[0].findings == ""

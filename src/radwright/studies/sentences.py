@@ -17,6 +17,8 @@ _POSSIBLE_END = re.compile(
 )
 _BULLETS = ("-", "*", "•")
 _ITEM_NUMBER = re.compile(r"(?:^|:)\s*(\d{1,2})\s?[.)](?!\d)")
+_ITEM_REACH = 500  # how far into a sentence a list may start, which bounds the search
+_BLANK_LINE = re.compile(r"[ \t\r]*\n")
 _ITEM_TEXT = re.compile(r"\s+\w|[^\W\d]")
 _UNIT_AFTER_DIGITS = re.compile(r"\s*\d+\s*(?:[cm]m|x)\b", re.IGNORECASE)
 _LETTER_AND_STOP = re.compile(r"[a-z]\.", re.IGNORECASE)
@@ -50,6 +52,8 @@ def split_sentences(text: str) -> list[str]:
         elif _ends_sentence(before, mark):
             sentences.append(text[start : mark.end()].strip())
             start = mark.end()
+        elif mark[0] == "\n" and not before.strip():
+            start = mark.end()  # or a run of blank lines would be read again at each one
     if rest := text[start:].strip():
         sentences.append(rest)
     return sentences
@@ -63,10 +67,12 @@ def _is_plain_stop(before: str, following: str) -> bool:
 
 def _unpunctuated_item_length(before: str, mark: re.Match[str]) -> int:
     """Where the first item of "1. Edema 2. Mass" ends, or 0 for any other kind of text."""
-    if not before[-1:].isdigit() or not (item := _ITEM_NUMBER.search(before)):
+    if not before[-1:].isdigit() or not (item := _ITEM_NUMBER.search(before, 0, _ITEM_REACH)):
         return 0
     next_number = str(int(item[1]) + 1)
-    if before.split()[-1] != next_number or not _ITEM_TEXT.match(mark.string, mark.end()):
+    if before.rsplit(maxsplit=1)[-1] != next_number or not _ITEM_TEXT.match(
+        mark.string, mark.end()
+    ):
         return 0
     return len(before) - len(next_number)
 
@@ -77,7 +83,7 @@ def _ends_sentence(before: str, mark: re.Match[str]) -> bool:
         return False
     text, end = mark.string, mark.end()
     if mark[0] == "\n":
-        next_line_is_blank = text[end:].lstrip(" \t\r").startswith("\n")
+        next_line_is_blank = bool(_BLANK_LINE.match(text, end))
         return next_line_is_blank or words[-1].endswith(":") or words[0].startswith(_BULLETS)
     if mark[0] == "?":
         return not before[-1].isspace()  # "opacity ?pneumonia" is a query, not a question

@@ -1,9 +1,10 @@
 """The study table, and the checks that it must pass."""
 
+import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from radwright.core.errors import Problems, UserError, shown
 from radwright.core.files import StrPath
@@ -14,6 +15,7 @@ from radwright.studies.table_files import LIST_SEPARATOR, Table, read_table
 
 # What R, pandas, databases and spreadsheets write for a missing value.
 _GAPS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"}
+_GAPS |= {"#NAME?", "#VALUE!", "#REF!"}  # what is left of a report that ran as a formula
 _SECTION_COLUMNS = ("indication", "findings", "impression")
 COLUMNS = (
     "id",
@@ -54,7 +56,7 @@ class StudyTable:
 
 
 def read_studies(
-    path: StrPath, needs: Iterable[str] = (), problems: Problems | None = None
+    path: StrPath, needs: Collection[str] = (), problems: Problems | None = None
 ) -> StudyTable:
     """Read a study table that has the columns in `needs`.
 
@@ -90,6 +92,8 @@ def read_studies(
     found = problems or Problems(table.path)
     check_columns(table, needs, found)
     check_ids(ids, table.row_numbers, found)
+    if "images" in needs and os.name != "nt":
+        _check_drives(studies, found)
     if problems is None:
         found.raise_if_any()
     return StudyTable(table, studies)
@@ -127,6 +131,20 @@ def check_splits(studies: Iterable[Study], problems: Problems) -> None:
             rows = ", ".join(f"{study.place} ({study.split})" for study in theirs)
             remedy = "Move all of a patient's rows to one split."
             problems.add("Patient in two splits", remedy, f"{shown(patient)}: {rows}")
+
+
+def _check_drives(studies: Iterable[Study], problems: Problems) -> None:
+    """Find paths such as `C:/scans/1.png` and `//server/share/1.png` that lead nowhere here."""
+    for study in studies:
+        for name in study.image_names:
+            may_have_drive = name[1:2] in (":", "/")
+            drive = PureWindowsPath(name).drive if may_have_drive else ""
+            if drive and not os.access(f"{drive}/", os.F_OK):
+                problems.add(
+                    "Path on a Windows drive or network share",
+                    "Copy or mount the files, and write their paths relative to the table.",
+                    f"{study.place}: {shown(drive)}",
+                )
 
 
 def _clear_placeholders(table: Table) -> None:

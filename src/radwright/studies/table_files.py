@@ -11,6 +11,7 @@ from typing import Any, TextIO
 
 from radwright.core.errors import UserError
 from radwright.core.files import StrPath, atomic, claim_file
+from radwright.studies.limits import MOST_CHARACTERS, too_long
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
 LIST_SEPARATOR = "|"
@@ -73,7 +74,9 @@ def read_table(path: StrPath, expected: Collection[str]) -> Table:
         if name in columns and name in expected:
             raise UserError(f"{path} has two columns named {name}. Remove or rename one.")
         columns[name] = [cells[place] if place < len(cells) else "" for _, cells in rows]
-    return Table(path, columns, [number for number, _ in rows])
+    table = Table(path, columns, [number for number, _ in rows])
+    _check_lengths(table, expected)
+    return table
 
 
 def claim_table(path: StrPath | None, inputs: Iterable[StrPath], *, overwrite: bool) -> Path | None:
@@ -92,16 +95,29 @@ def write_table(path: Path, records: Sequence[Record]) -> None:
 
 
 def write_csv(file: TextIO, records: Sequence[Record], separator: str = ",") -> None:
-    csv.writer(file, delimiter=separator, lineterminator="\n").writerows(
-        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
-        for row in _flat_rows(records)
+    plain, quoted = (
+        csv.writer(file, delimiter=separator, lineterminator="\n", quoting=quoting)
+        for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
     )
+    for row in _flat_rows(records):
+        cells = [f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row]
+        # Minimal quoting can leave a lone carriage return bare, and readers end the row there.
+        has_return = any(isinstance(cell, str) and "\r" in cell for cell in cells)
+        (quoted if has_return else plain).writerow(cells)
 
 
 def _suffix(path: Path) -> str:
     if path.suffix.lower() not in SUFFIXES:
         raise UserError(f"{path} is not a table. Use one of: {' '.join(SUFFIXES)}")
     return path.suffix.lower()
+
+
+def _check_lengths(table: Table, expected: Collection[str]) -> None:
+    """Other columns are left alone: they may hold anything, such as an image's bytes."""
+    for name in expected:
+        for row, cell in zip(table.row_numbers, table.columns.get(name, []), strict=False):
+            if len(cell) > MOST_CHARACTERS:
+                raise too_long(f"{table.path}, row {row}, column {name}")
 
 
 def _count_expected(cells: Iterable[str], expected: Collection[str]) -> int:
@@ -135,9 +151,10 @@ def _read_delimited(path: Path, expected: Collection[str]) -> _Grid:
                 plain = [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]
                 grid.append((len(grid) + 1, plain))
         except csv.Error as error:
-            raise UserError(
-                f"{path}, row {len(grid) + 1}: {error}. Look for a stray or unclosed quote."
-            ) from None
+            place = f"{path}, row {len(grid) + 1}"
+            if "field limit" in str(error):  # the reader's own, a little above ours
+                raise too_long(place) from None
+            raise UserError(f"{place}: {error}. Look for a stray or unclosed quote.") from None
     return grid
 
 
