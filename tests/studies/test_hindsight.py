@@ -134,6 +134,11 @@ def test_a_mention_that_cannot_be_cut_out_is_still_counted():
     assert refers_to_prior(text)
 
 
+def test_a_run_of_comparisons_that_is_no_prose_is_left_alone():
+    text = "no change in " * 50 + "effusion"
+    assert without_hindsight(text) == text
+
+
 @given(st.lists(st.sampled_from(" ".join([*COMPARISONS, *CALLS, "\n : , ( 1."]).split(" "))))
 def test_rewriting_twice_changes_nothing_more(words):
     once = without_hindsight(" ".join(words))

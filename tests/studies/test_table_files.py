@@ -29,7 +29,7 @@ def read(tmp_path, content, name="table.csv"):
         "id\tpatient_id\tfindings\n007\t1\tClear, both sides.\n8\t\tNA\n",
         'id, patient_id, findings\n007, 1, "Clear, both sides."\n8, , NA\n',
         'Export\n\nid,patient_id,findings,\n,,,\n007,1,"Clear, both sides.",\n\n8,,NA,\n',
-        "sep=;\nReports, by id;;\n;;\n Id ;PATIENT-ID;findings\n007;1;Clear, both sides.\n8;;NA\n;;",
+        "sep=;\nOur, id;;\n;;\n Id ;PATIENT-ID;findings\n007;1;Clear, both sides.\n8;;NA\n;;",
     ],
 )
 def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, content):

@@ -16,7 +16,7 @@ _NOT_A_NAME = (
     r"|unknown|anonymous|anonymi[sz]ed|redacted|patient|date|age|sex|dob|mrn|emergency|radiolog\w+"
     r"|referring|ordering|resident|attending|physician|clinical|medical|primary|neuro\w+)\b)"
 )
-_WORD = rf"(?!{_NOT_A_NAME})[^\W\d_][\w'\u2019-]+"
+_WORD = rf"(?!{_NOT_A_NAME})[^\W\d_][\w'\u2019-]{{1,30}}"
 _CAPITALISED = rf"(?![a-z]){_WORD}"
 _INITIALS = r"(?:[A-Z]\.? ?){0,2}"
 # A name counts only beside a title, a degree or a label, so eponyms such as Kerley never do.

@@ -8,6 +8,7 @@ from radwright.studies.hindsight.communication import is_communication, without_
 from radwright.studies.hindsight.priors import is_comparison, without_comparison
 from radwright.studies.sentences import split_sentences
 
+_MOST_PASSES = 6
 _SUB_HEADING = r"[^\W\d][\w /-]{0,30}:(?!\d)"
 _NEXT_SUB_HEADING = re.compile(rf"\n(?={_SUB_HEADING})|(?<=:)[ \r]{{0,3}}\n")
 _OPENING = re.compile(r"(?:(?:\d\d?\s?[.)](?!\d)|[-*•])\s*)?")
@@ -21,7 +22,7 @@ def without_hindsight(text: str) -> str:
     "Stable cardiomegaly." becomes "Cardiomegaly." What has resolved or been removed is dropped.
     Other sentences stay exactly as they are.
     """
-    while (rewritten := _rewrite_text(text)) != text:  # one cut can lay another bare
+    while (rewritten := _rewrite_text(text)) != text:  # what is left may split differently
         text = rewritten
     return text
 
@@ -71,7 +72,7 @@ def _gaps_and_sentences(text: str) -> Iterator[tuple[str, str]]:
 @lru_cache(maxsize=2**16)
 def _rewrite_sentence(sentence: str) -> str:
     body = _body(sentence)
-    rewritten = without_comparison(without_communication(body))
+    rewritten = _settled(body)
     if rewritten == body:
         return sentence
     if not rewritten:
@@ -81,6 +82,17 @@ def _rewrite_sentence(sentence: str) -> str:
     elif body[0].isupper():
         rewritten = rewritten[0].upper() + rewritten[1:]
     return _opening(sentence) + rewritten + sentence[len(sentence.rstrip(".!? ")) :]
+
+
+def _settled(body: str) -> str:
+    """One cut can lay another bare. Text that needs many passes is no prose, and is left alone."""
+    current = body
+    for _ in range(_MOST_PASSES):
+        rewritten = without_comparison(without_communication(current))
+        if rewritten == current:
+            return current
+        current = rewritten
+    return body
 
 
 def _opening(sentence: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 VERB = (
     r"(?:is|are|was|were|ha[sd]|have|appears?|remains?|persists?|shows?|demonstrates?|measures?"
-    r"|terminates?|projects?|extends|courses|lies|ends|overlies|represents|reflects|suggests?"
+    r"|terminates?|projects?|extends|courses|lies|ends|overlies|represents?|reflects?|suggests?"
     r"|may|might|could|would|should|will)"
 )
 

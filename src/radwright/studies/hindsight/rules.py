@@ -46,7 +46,7 @@ _ENDS_PREDICATE = (
 )
 _DESCRIBED = (
     r"(?:\w+ly |top |most |upper |still )?(?:normal|within|unremarkable|enlarged|intact|clear"
-    r"|tortuous|midline|consistent|compatible|noted)\b"
+    r"|upper limits|borderline|tortuous|midline|consistent|compatible|noted)\b"
 )
 
 _ANY_CHANGE = (
