@@ -22,8 +22,9 @@ from torch import Tensor
 from transformers import ResNetConfig, ResNetModel
 
 import radwright
-from benchmarks.paper_size import machine, plain_twin, timed
+from benchmarks.paper_size import plain_twin
 from benchmarks.plain_r2gen import PlainR2Gen
+from benchmarks.timing import machine, timed
 from radwright.core.device import choose_device
 from radwright.imaging.xray import read_xray
 from radwright.models.backbone import Backbone

@@ -10,7 +10,8 @@ from statistics import median
 
 import torch
 
-from benchmarks.paper_size import FEATURE_WIDTH, machine, plain_twin, timed
+from benchmarks.paper_size import FEATURE_WIDTH, plain_twin
+from benchmarks.timing import machine, timed
 from radwright.models.decoding import Decoding, decode
 from radwright.models.r2gen.settings import PAPER
 from radwright.models.r2gen.steps import CachedSteps

@@ -1,8 +1,4 @@
-"""What both benchmarks share: R2Gen at the published size, twice, with the same weights."""
-
-import time
-from collections.abc import Callable
-from typing import TypeVar
+"""R2Gen at the published size, twice, with the same weights."""
 
 import torch
 
@@ -13,8 +9,6 @@ from radwright.models.r2gen.transformer import Transformer
 
 FEATURE_WIDTH = 2048
 
-Result = TypeVar("Result")
-
 
 def plain_twin(transformer: Transformer) -> PlainR2Gen:
     """A seeded, untrained plain network. `transformer` is given its weights."""
@@ -22,14 +16,3 @@ def plain_twin(transformer: Transformer) -> PlainR2Gen:
     plain = PlainR2Gen(PAPER, FEATURE_WIDTH, transformer.decoder.words.num_embeddings)
     load_published_weights(transformer, plain.state_dict())
     return plain
-
-
-def timed(work: Callable[[], Result]) -> tuple[float, Result]:
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
-
-
-def machine() -> str:
-    name = torch.cpu.get_capabilities()["cpu_name"]
-    return f"{name}, {torch.get_num_threads()} threads, torch {torch.__version__}"

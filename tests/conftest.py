@@ -15,6 +15,7 @@ settings.load_profile("seeded")
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RADWRIGHT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setattr("radwright.workflows.fetch.OPENI_URL", "")  # no test may download the data
         yield
 
 

@@ -1,6 +1,8 @@
 """Models small enough to train inside a test."""
 
+import tiny_ct
 import torch
+from tiny_summarisers import tiny_network
 
 from radwright.core.device import choose_device
 from radwright.models.interface import FAMILIES
@@ -16,7 +18,10 @@ SIZES = {
         "model.decoder_layers": 1,
         "model.min_word_count": 1,
         "model.max_tokens": 48,
-    }
+    },
+    **tiny_ct.SIZES,
+    "encoder-decoder": {"model.language_model": tiny_network("bart"), "model.trained": "all"},
+    "decoder-only": {"model.language_model": tiny_network("llama")},
 }
 QUICK = SIZES["r2gen"] | FP32 | {"train.epochs": 2}
 

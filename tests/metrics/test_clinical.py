@@ -2,7 +2,7 @@ import pytest
 
 from radwright.core.errors import Problems, UserError
 from radwright.metrics.averages import Averages, AveragesOfFive
-from radwright.metrics.clinical import ClinicalEfficacy, abnormal_scores
+from radwright.metrics.clinical import AbnormalFindings, ClinicalEfficacy
 from radwright.metrics.scorer import Scorer
 from radwright.metrics.truth import Truth, check_true_labels
 from radwright.studies.study import Study
@@ -11,18 +11,20 @@ REFERENCES = ["Cardiomegaly. Pleural effusion. Pulmonary edema.", "No pneumothor
 PREDICTIONS = ["Cardiomegaly.", "Pneumothorax.", "No pleural effusion."]
 
 
-def test_abnormal_scores_pool_the_findings(labeler):
-    assert abnormal_scores(PREDICTIONS, REFERENCES, labeler) == pytest.approx(
+def test_abnormal_scores_pool_the_findings(scores_of):
+    assert scores_of(AbnormalFindings(), PREDICTIONS, REFERENCES) == pytest.approx(
         {"abnormal_f1": 2 / 5, "abnormal_precision": 1 / 2, "abnormal_recall": 1 / 3}
     )
 
 
-def test_normal_reports_earn_no_abnormal_score(labeler):
-    assert set(abnormal_scores(["Normal."], ["Normal."], labeler).values()) == {0}
+def test_normal_reports_earn_no_abnormal_score(scores_of):
+    assert set(scores_of(AbnormalFindings(), ["Normal."], ["Normal."]).values()) == {0}
 
 
-def test_uncertain_counts_as_positive(labeler):
-    assert abnormal_scores(["Possible pneumonia."], ["Pneumonia."], labeler)["abnormal_f1"] == 1
+def test_uncertain_counts_as_positive(scores_of):
+    assert (
+        scores_of(AbnormalFindings(), ["Possible pneumonia."], ["Pneumonia."])["abnormal_f1"] == 1
+    )
 
 
 def test_example_based_scores_are_means_that_include_no_finding(scores_of):

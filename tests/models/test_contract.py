@@ -9,11 +9,13 @@ import torch
 from tiny import FP32, tiny_model
 
 from radwright.core.device import choose_device
+from radwright.imaging.phantoms import write_ct_phantoms
 from radwright.models.checkpoint import Checkpoint
 from radwright.models.decoding import Decoding
 from radwright.models.interface import FAMILIES
 from radwright.models.writing import write_reports
 from radwright.preferences.pair import Pair
+from radwright.studies.table import read_studies
 from radwright.training.loop import fit
 from radwright.training.objectives import Preference, Supervised
 from radwright.training.settings import AlignSettings, TrainSettings
@@ -27,14 +29,24 @@ def family(request):
 
 
 @pytest.fixture(scope="module")
-def studies(phantoms):
+def phantoms(family, phantoms, tmp_path_factory):
+    if FAMILIES[family].reads != "ct":
+        return phantoms
+    return read_studies(write_ct_phantoms(tmp_path_factory.mktemp("ct") / "ct", 12, seed=0)).studies
+
+
+@pytest.fixture(scope="module")
+def studies(family, phantoms):
+    if FAMILIES[family].reads != "xray":
+        return phantoms[:4]
     first, second, *others = phantoms[:5]
     return [replace(first, image_names=first.image_names + second.image_names), *others]
 
 
 @pytest.fixture(scope="module")
 def trained(family, studies):
-    model = tiny_model(studies, family, {"model.dropout": 0, "model.patch_dropout": 0.1})
+    patches = {"model.patch_dropout": 0.1} if family == "r2gen" else {}
+    model = tiny_model(studies, family, {"model.dropout": 0, **patches})
     settings = TrainSettings(epochs=120, learning_rate=5e-3)
     fit(model, Supervised(model, studies, "findings"), settings, None, seed=0)
     return model
@@ -68,7 +80,7 @@ def test_a_text_scores_the_same_alone_and_in_any_batch(trained, studies):
 
 
 def test_a_report_does_not_depend_on_its_batch(trained, phantoms, studies):
-    mixed = [*phantoms[10:20], *studies]
+    mixed = [*phantoms[5:12], *studies]
     alone = write_reports(trained, mixed, Decoding(batch_size=1))
     assert write_reports(trained, mixed, Decoding()) == alone
 

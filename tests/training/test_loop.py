@@ -14,11 +14,11 @@ from radwright.training.validation import Validation
 
 class Scripted(Validation):
     def __init__(self, model, scores):
-        self.model, self.scores, self.fingerprints = model, iter(scores), []
+        self.model, self.script, self.fingerprints = model, iter(scores), []
 
     def __call__(self):
         self.fingerprints.append(self.model.fingerprint())
-        return dict(zip(["val/abnormal_f1", "val/loss"], next(self.scores), strict=True))
+        return dict(zip(["val/score", "val/loss"], next(self.script), strict=True))
 
 
 def test_the_best_clinical_score_is_kept_and_the_loss_breaks_ties(phantoms):
@@ -47,6 +47,14 @@ def test_which_check_is_kept(phantoms, scores, refining, kept):
     outcome = fit(model, objective, settings, validation, seed=0, refining=refining)
     assert outcome.kept is outcome.history[kept]
     assert validation.fingerprints.index(model.fingerprint()) == kept
+
+
+def test_training_stops_once_neither_score_nor_loss_improves(phantoms):
+    model = tiny_model(phantoms)
+    validation = Scripted(model, [(0.3, 1), (0.2, 1.1), (0.2, 0.9), (0.2, 1), (0.1, 1), (0.9, 0)])
+    settings = TrainSettings(epochs=6, learning_rate=1e-3, patience=2)
+    outcome = fit(model, Supervised(model, phantoms[:4], "findings"), settings, validation, seed=0)
+    assert (len(outcome.history), outcome.kept["epoch"]) == (5, 1)
 
 
 def test_divergence_is_an_error_and_not_a_checkpoint(phantoms):

@@ -15,24 +15,27 @@ from radwright.studies.table_files import write_csv
 def run(
     table: o.Table,
     output: o.OutputFolder,
-    model: o.Model = "r2gen",
+    model: o.Model = None,
+    task: o.Task = None,
     method: o.Method = "rrg-dpo",
-    section: o.Section = "findings",
+    section: o.WrittenSection = None,
     preset: o.Preset = "default",
     seed: o.Seed = 0,
     score_split: Annotated[str, Option(help="val while tuning, test at the end.")] = "test",
     as_json: o.Json = False,
     overwrite: o.Overwrite = False,
     backbone: o.Backbone = None,
+    indication: o.Indication = False,
     embedder: o.Embedder = None,
     device: o.DeviceName = None,
     assignments: o.Assignments = None,
 ) -> None:
-    """From X-rays and reports to an aligned model and its scorecard."""
+    """From a table of studies to an aligned model and its scorecard."""
     card = radwright.run(
         table,
         output,
         model=model,
+        task=task,
         method=method,
         section=section,
         preset=preset,
@@ -41,7 +44,7 @@ def run(
         overwrite=overwrite,
         settings=o.overrides(
             assignments,
-            model={"backbone": backbone},
+            model={"backbone": backbone, "indication": indication or None},
             pairs={"embedder": embedder},
             device={"name": device},
         ),
@@ -51,6 +54,8 @@ def run(
 
 def demo(
     output: o.OutputFolder = Path("radwright-demo"),
+    ct: Annotated[bool, Option("--ct", help="Draw 3D CT phantoms instead of X-rays.")] = False,
+    model: Annotated[str | None, Option(help="With --ct: ct2rep or 3d-ct-gpt.")] = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
     overwrite: o.Overwrite = False,
@@ -59,19 +64,24 @@ def demo(
 ) -> None:
     """The whole path on synthetic phantoms, with no download."""
     settings = o.overrides(assignments, device={"name": device})
-    card = radwright.demo(output, seed=seed, overwrite=overwrite, settings=settings)
+    card = radwright.demo(
+        output, ct=ct, model=model, seed=seed, overwrite=overwrite, settings=settings
+    )
     show(card, as_json, brief=True)
 
 
 def train(
     tables: Annotated[list[Path], Argument(help="Study tables. Several are stages, in order.")],
     output: o.OutputFolder,
-    model: o.Model = "r2gen",
-    section: o.Section = "findings",
+    model: o.Model = None,
+    task: o.Task = None,
+    section: o.WrittenSection = None,
     preset: o.Preset = "default",
     seed: o.Seed = 0,
     overwrite: o.Overwrite = False,
     backbone: o.Backbone = None,
+    indication: o.Indication = False,
+    freeze_last: o.FreezeLast = None,
     epochs: o.Epochs = None,
     learning_rate: o.LearningRate = None,
     batch_size: o.BatchSize = None,
@@ -83,15 +93,17 @@ def train(
         tables,
         output,
         model=model,
+        task=task,
         section=section,
         preset=preset,
         seed=seed,
         overwrite=overwrite,
         settings=o.overrides(
             assignments,
-            model={"backbone": backbone},
+            model={"backbone": backbone, "indication": indication or None},
             train={"epochs": epochs, "learning_rate": learning_rate, "batch_size": batch_size},
             device={"name": device},
+            **{f"stage{len(tables)}": {"freeze_last": freeze_last}},
         ),
     )
     print(folder)
@@ -138,10 +150,23 @@ def align(
 def generate(
     checkpoint: o.CheckpointFolder,
     inputs: Annotated[
-        list[str], Argument(help="Tables or images. 'a.png|b.png' is one study with two views.")
+        list[str],
+        Argument(
+            help="Tables, images, volumes, text files, or - for standard input. "
+            "'a.png|b.png' is one study with two views."
+        ),
     ],
-    output: o.OutputTable = None,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            help="A table, RadSum23 lines (.tok) or ReXrank JSON (.json). "
+            "Otherwise CSV is printed.",
+        ),
+    ] = None,
     split: o.Split = None,
+    image_root: Annotated[Path | None, Option(help="Where a ReXrank JSON's images are.")] = None,
     seed: o.Seed = 0,
     overwrite: o.Overwrite = False,
     beams: o.Beams = None,
@@ -149,14 +174,13 @@ def generate(
     device: o.DeviceName = None,
     assignments: o.Assignments = None,
 ) -> None:
-    """Write reports. They are research output, not for diagnosis."""
-    from radwright.workflows.predictions import prediction_records
-
+    """Write reports or summaries. They are research output, not for diagnosis."""
     reports = radwright.generate(
         checkpoint,
         inputs,
         output,
         split=split,
+        image_root=image_root,
         seed=seed,
         overwrite=overwrite,
         settings=o.overrides(
@@ -166,4 +190,4 @@ def generate(
         ),
     )
     if output is None:
-        write_csv(sys.stdout, prediction_records(reports))
+        write_csv(sys.stdout, reports.records())

@@ -15,12 +15,23 @@ OutputTable = Annotated[
     Option("--output", "-o", help="The table to write, by suffix. Otherwise CSV is printed."),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
-Model = Annotated[str, Option(help="The model family.")]
+Model = Annotated[
+    str | None,
+    Option(
+        help="r2gen, ct2rep, 3d-ct-gpt, or a text model's hub name or folder. "
+        "By default the table decides."
+    ),
+]
+Task = Annotated[str | None, Option(help="report (from images) or summary (from the findings).")]
+WrittenSection = Annotated[
+    str | None,
+    Option("--section", help="What a report holds: findings (default), impression or both."),
+]
 Method = Annotated[str, Option(help="rrg-dpo, dpop or dpo.")]
 Section = Annotated[str, Option(help="findings, impression or both.")]
 Labeler = Annotated[str, Option(help="builtin, chexbert or radbert-ct.")]
 Labels = Annotated[
-    str | None, Option(help="chexpert, ct-rate, openi or a .toml file. By default the labeler's.")
+    str | None, Option(help="chexpert, ct-rate, openi or a .toml file. By default one that fits.")
 ]
 Split = Annotated[str | None, Option(help="Only this split.")]
 Preset = Annotated[str, Option(help="default, or paper for the published sizes and settings.")]
@@ -36,6 +47,10 @@ Backbone = Annotated[str | None, _setting("A transformers image model, or scratc
 Embedder = Annotated[str | None, _setting("lexical, biomedvlp, or a sentence encoder.")]
 Selection = Annotated[str | None, _setting("random, retrieved or abnormality-aware.")]
 ConflictRule = Annotated[str | None, _setting("contradiction, or the paper's literal rule.")]
+Indication = Annotated[bool, _setting("A summariser also reads the indication.", "--indication")]
+FreezeLast = Annotated[
+    int | None, _setting("The last stage freezes this many last encoder and decoder layers.")
+]
 Epochs = Annotated[int | None, _setting("Passes over the data.")]
 LearningRate = Annotated[float | None, _setting("By default it follows the data and model size.")]
 BatchSize = Annotated[int | None, _setting("Studies a step.")]

@@ -1,14 +1,13 @@
 """Whether a report states the findings that are really there."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
 
-from radwright.labels import Labeler
 from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means, means, ratio
-from radwright.metrics.reports import Flags, References, Reports, as_references, read_reports
+from radwright.metrics.reports import Flags, References, Reports
 
 OUTCOMES = ("found", "missed", "invented")
 
@@ -90,13 +89,3 @@ class ClinicalEfficacy(Metric):
 
     def score(self, totals: Floats) -> dict[str, Floats]:
         return means(self.scales, totals)
-
-
-def abnormal_scores(
-    predictions: Sequence[str], references: Sequence[str], labeler: Labeler
-) -> dict[str, float]:
-    """`abnormal_f1`, `abnormal_precision` and `abnormal_recall`, from text alone."""
-    metric = AbnormalFindings()
-    truth = as_references(read_reports(references, labeler))
-    totals = metric.count(read_reports(predictions, labeler), truth).sum(axis=0)
-    return {name: float(value) for name, value in metric.score(totals).items()}

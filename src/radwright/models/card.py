@@ -11,25 +11,31 @@ tags: [radiology, report-generation, {family}]
 
 # Radiology report generator ({family})
 
-Writes the `{section}` section of a report: `radwright generate THIS_FOLDER IMAGE`.
+Writes the `{section}` section of a report: `radwright generate THIS_FOLDER {input}`.
 
 **For research only, not for diagnosis.** It misses findings and invents others.
 
-**Share it only as you would share its training reports.** The vocabulary lists their words, and
-the weights may repeat their sentences.
+**Share it only as you would share its training reports.** The weights may repeat their sentences,
+with any names, dates and record numbers in them, and a vocabulary may list their words. The count
+of identifiers below comes from patterns, which miss some.
 
-| Stage | Samples | Epoch kept | Validation abnormal F1 |
-|---|---|---|---|
+| Stage | Samples | With a likely identifier | Epoch kept | Validation abnormal F1 |
+|---|---|---|---|---|
 {rows}
 
-`radwright.json` holds each stage's settings and history. `backbone/` keeps its publisher's licence.
+`radwright.json` holds each stage's settings and history. Pretrained parts keep their publishers'
+licences.
 """
+_INPUTS = {"xray": "IMAGE", "ct": "VOLUME", "text": "FINDINGS.txt"}
 
 
-def model_card(family: str, section: str, stages: Sequence[dict[str, Any]]) -> str:
-    rows = []
-    for stage in stages:
-        kept = stage["kept"]
-        score = f"{kept['val/abnormal_f1']:.3f}" if "val/abnormal_f1" in kept else "not measured"
-        rows.append(f"| {stage['method']} | {stage['samples']:,} | {kept['epoch']:g} | {score} |")
-    return _CARD.format(family=family, section=section, rows="\n".join(rows))
+def model_card(family: str, reads: str, section: str, stages: Sequence[dict[str, Any]]) -> str:
+    rows = "\n".join(map(_row, stages))
+    return _CARD.format(family=family, section=section, input=_INPUTS[reads], rows=rows)
+
+
+def _row(stage: dict[str, Any]) -> str:
+    kept = stage["kept"]
+    found = f"{stage['identifiers']['any']:,}" if "identifiers" in stage else "not counted"
+    score = f"{kept['val/abnormal_f1']:.3f}" if "val/abnormal_f1" in kept else "not measured"
+    return f"| {stage['method']} | {stage['samples']:,} | {found} | {kept['epoch']:g} | {score} |"

@@ -1,6 +1,7 @@
 """A checkpoint: one folder that loads offline, with no pickle."""
 
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,8 @@ from radwright.core.version import __version__
 from radwright.models.card import model_card
 from radwright.models.decoding import Decoding
 from radwright.models.interface import FAMILIES, ReportModel
+from radwright.models.writing import write_reports
+from radwright.studies.study import Study
 
 FORMAT_VERSION = 1
 MANIFEST = "radwright.json"
@@ -68,11 +71,18 @@ class Checkpoint:
         model.place_on(device).eval()
         return cls(model, manifest.family, manifest.section, manifest.decoding, manifest.stages)
 
+    def write(self, studies: Sequence[Study]) -> list[str]:
+        decoding = self.decoding
+        if decoding.quantise is None:
+            check = self.stages[-1].get("int8", {}) if self.stages else {}
+            decoding = decoding.model_copy(update={"quantise": check.get("harmless", False)})
+        return write_reports(self.model, studies, decoding)
+
     def save(self, folder: Path) -> None:
         with atomic(folder) as draft:
             draft.mkdir()
             self.model.save(draft)
-            card = model_card(self.family, self.section, self.stages)
+            card = model_card(self.family, self.model.reads, self.section, self.stages)
             (draft / "README.md").write_text(card, "utf-8")
             manifest = _Manifest(
                 format_version=FORMAT_VERSION,
@@ -87,6 +97,16 @@ class Checkpoint:
             (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2), "utf-8")
             for weights in draft.rglob("*.safetensors"):  # safetensors ignores the umask
                 shutil.copymode(draft / MANIFEST, weights)
+
+
+def earlier_stages(source: StrPath | None) -> list[dict[str, Any]]:
+    """What a pretrained model has already been trained on, if it is a checkpoint of ours."""
+    if source is None or not Path(source, MANIFEST).is_file():
+        return []
+    try:
+        return _Manifest.model_validate_json(Path(source, MANIFEST).read_bytes()).stages
+    except ValueError:
+        raise UserError(f"{source} has a damaged {MANIFEST}. Copy it again.") from None
 
 
 def claim_checkpoint(folder: StrPath, *, overwrite: bool) -> Path:

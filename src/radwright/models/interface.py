@@ -1,7 +1,7 @@
 """What training, alignment and generation need of a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
@@ -50,6 +50,8 @@ class ReportModel(nn.Module, ABC, Generic[Condition]):
 
     reads: ClassVar[Input] = "xray"
     """What it needs of a study: X-rays, a CT volume, or the findings."""
+    alignment_plan: ClassVar[Mapping[str, Any]] = {}
+    """Values for the `align` settings, where the usual defaults do not suit the family."""
     settings: Settings
     device = Device(torch.device("cpu"))
 
@@ -134,6 +136,10 @@ class ReportModel(nn.Module, ABC, Generic[Condition]):
         """Get ready for a supervised stage that leaves each stack's last layers as they are."""
         if freeze_last:
             raise UserError("Only a summariser can freeze its last layers. Drop freeze_last.")
+
+    def can_quantise(self) -> bool:
+        """Whether `Decoding.quantise` has any effect here."""
+        return False
 
     def place_on(self, device: Device) -> Self:
         self.device = device

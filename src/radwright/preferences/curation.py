@@ -11,6 +11,7 @@ from pydantic import Field, PositiveInt
 
 from radwright.core.settings import Overrides, Settings
 from radwright.labels import NO_FINDING, Labeler, positive
+from radwright.labels.faithfulness import check_summary
 from radwright.preferences.candidates import ReportPool
 from radwright.preferences.conflicts import ConflictRule, sort_sentences
 from radwright.preferences.pair import Pair
@@ -25,16 +26,29 @@ class PairSettings(Settings):
     """Reject any report, any of the candidates, or the candidate whose findings differ most."""
     embedder: str = "lexical"
     """`lexical`, `biomedvlp`, or a sentence encoder's hub name or folder."""
-    labeler: Literal["builtin", "chexbert"] = "builtin"
+    labeler: Literal["builtin", "chexbert", "radbert-ct"] = "builtin"
+    labels: str | None = None
+    """The label set: `ct-rate` for CT, and otherwise the labeler's own."""
+    similar: Literal["reports", "findings"] = "reports"
+    """Candidates are the nearest reports, or those of the studies with the nearest findings."""
     candidates: PositiveInt = 20
     conflict_rule: ConflictRule = "contradiction"
     normal_share: float = Field(0.1, ge=0, le=1)
     """At most this share of the pairs choose a normal report."""
 
 
-def pair_settings(preset: str, overrides: Overrides) -> PairSettings:
-    paper = PairSettings(embedder="biomedvlp", labeler="chexbert", normal_share=1)
-    return (paper if preset == "paper" else PairSettings()).overridden(overrides)
+_DEFAULTS = {
+    "xray": PairSettings(),
+    "ct": PairSettings(labels="ct-rate"),
+    "text": PairSettings(similar="findings", normal_share=0.5),
+}
+_PAPER = PairSettings(embedder="biomedvlp", labeler="chexbert", normal_share=1)
+_PAPER_CT = _PAPER.model_copy(update={"labeler": "radbert-ct", "labels": "ct-rate"})
+
+
+def pair_settings(preset: str, reads: str, overrides: Overrides) -> PairSettings:
+    paper = _PAPER_CT if reads == "ct" else _PAPER
+    return (paper if preset == "paper" else _DEFAULTS[reads]).overridden(overrides)
 
 
 @dataclass(frozen=True)
@@ -60,12 +74,20 @@ def curate(
     findings = positive(labeler.label(texts))
     rng = np.random.default_rng(seed)
 
-    pool = ReportPool(training, section)
+    by_findings = settings.similar == "findings" and all(study.findings for study in training)
+    pool = ReportPool(training, "findings" if by_findings else section)
     if settings.selection == "random":
         candidates = pool.random(rng)
     else:
         vectors = embed(pool.texts, settings.embedder, device_overrides)
         candidates = pool.nearest(vectors, settings.candidates)
+    alone = sum(not theirs for theirs in candidates)
+    if section == "impression":
+        candidates = [
+            [other for other in theirs if _is_unsupported(texts[other], study)]
+            for study, theirs in zip(training, candidates, strict=True)
+        ]
+    supported = sum(not theirs for theirs in candidates) - alone
 
     rejected_of = {}
     for study, theirs in enumerate(candidates):
@@ -74,7 +96,9 @@ def curate(
         elif (distances := jaccard_distance(findings[theirs], findings[study])).any():
             rejected_of[study] = theirs[distances.argmax()]  # the nearest, where several tie
 
-    normal = findings[:, labeler.findings.index(NO_FINDING)]
+    normal = findings.sum(axis=1) == 0
+    if NO_FINDING in labeler.findings:
+        normal = findings[:, labeler.findings.index(NO_FINDING)]
     chosen = _cap_normal_share(list(rejected_of), normal, settings.normal_share, rng)
     rejected = [rejected_of[study] for study in chosen]
     sentences = sort_sentences(
@@ -99,13 +123,20 @@ def curate(
         )
         for study, other, (kept, conflicting) in zip(chosen, rejected, sentences, strict=True)
     ]
-    alone = sum(not theirs for theirs in candidates)
     left_out = {
         "no other patient has a different report": alone,
-        "no candidate with other findings": len(training) - alone - len(rejected_of),
+        "the findings support every candidate": supported,
+        "no candidate with other findings": len(training) - alone - supported - len(rejected_of),
         "normal, and past pairs.normal_share": len(rejected_of) - len(pairs),
     }
     return Curation(pairs, {reason: count for reason, count in left_out.items() if count})
+
+
+def _is_unsupported(impression: str, study: Study) -> bool:
+    """An impression that the findings support is right too, however unlike the true one it is."""
+    if not study.findings:
+        return True
+    return impression != study.impression and bool(check_summary(study.findings, impression))
 
 
 def jaccard_distance(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -18,7 +18,7 @@ _WORD = re.compile(r"\w+")
 
 
 def embed(texts: Sequence[str], overrides: Overrides) -> Vectors:
-    weights = _tf_idf(_term_counts(texts))
+    weights = tf_idf(texts)
     vectors: Vectors = weights @ _main_directions(weights[:: 1 + len(texts) // _TEXTS_FOR_SVD])
     return vectors
 
@@ -36,7 +36,8 @@ def _term_counts(texts: Sequence[str]) -> sparse.csr_array:
     return sparse.coo_array((ones, (np.concatenate([rows, rows[inner]]), terms))).tocsr()
 
 
-def _tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
+def tf_idf(texts: Sequence[str]) -> sparse.csr_array:
+    counts = _term_counts(texts)
     texts_with_term = np.bincount(counts.indices, minlength=counts.shape[1])
     rarity = 1 + np.log((1 + counts.shape[0]) / (1 + texts_with_term), dtype=np.float32)
     counts.data = (1 + np.log(counts.data)) * rarity[counts.indices]

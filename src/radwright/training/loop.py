@@ -28,7 +28,10 @@ _SHOWN = {
     "drift/chosen": "drift chosen",
     "drift/sub_preferred": "sub-preferred",
     LOSS: "val loss",
-    SCORE: "val abnormal F1",
+    "val/rouge_l_stemmed": "ROUGE-L",
+    "val/abnormal_f1": "abnormal F1",
+    "val/clinical_errors": "errors",
+    "val/unfaithful_rate": "flagged",
 }
 
 
@@ -78,6 +81,9 @@ def fit(
                 kept, best_state = figures, _trained_state(model)
         history.append(figures)
         note(_describe(figures, settings.epochs))
+        if validation and settings.patience and _idle_checks(history, kept) >= settings.patience:
+            note(f"Stopping early: {settings.patience} checks in a row were no better.")
+            break
 
     if validation and refining and history[0][SCORE] > kept[SCORE]:
         kept, best_state = history[0], first_state
@@ -132,6 +138,12 @@ def _is_better(new: Figures, kept: Figures, refining: bool) -> bool:
         return True
     # Normal reports all score 0, so the loss breaks ties.
     return (new[SCORE], -new[LOSS]) > (kept[SCORE], -kept[LOSS])
+
+
+def _idle_checks(history: Sequence[Figures], kept: Figures) -> int:
+    """How many checks have passed since the kept one, or since the lowest loss if that is later."""
+    lowest = min(history, key=lambda figures: figures[LOSS])
+    return len(history) - 1 - max(history.index(kept), history.index(lowest))
 
 
 def _trained_state(model: ReportModel[Any]) -> dict[str, Tensor]:

@@ -1,8 +1,9 @@
 """Settings of supervised training and alignment, and defaults that follow the corpus's size."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from radwright.core.errors import UserError
 from radwright.core.registry import Registry
@@ -11,6 +12,13 @@ from radwright.core.settings import Overrides, Settings
 _TUNED_STUDIES = 2_000
 _TUNED_PAIRS = 1_200
 _TUNED_WIDTH = 128
+_ALIGNMENT = {
+    "epochs": 3,
+    "batch_size": 16,
+    "checks_per_epoch": 2,
+    "beta": 0.1,
+    "chosen_weight": 0.3,
+}
 
 
 class LoopSettings(Settings):
@@ -28,10 +36,15 @@ class LoopSettings(Settings):
     clip_value: PositiveFloat | None = None
     checks_per_epoch: PositiveInt = 1
     """How often the model writes the validation reports and may be kept."""
+    patience: PositiveInt | None = None
+    """Stop once this many checks in a row have bettered neither the score nor the loss."""
 
 
 class TrainSettings(LoopSettings):
     section = "train"
+
+    freeze_last: NonNegativeInt = 0
+    """Leave this many of a summariser's last encoder and decoder layers as they are."""
 
 
 class AlignSettings(LoopSettings):
@@ -63,9 +76,22 @@ def train_settings(
     return TrainSettings(**{"epochs": epochs} | planned).overridden(overrides)
 
 
+def stage_overrides(overrides: Overrides, number: int) -> Overrides:
+    """With those for one stage, such as `stage2.epochs`, in place of `train`'s."""
+    prefix = f"stage{number}."
+    own = {name: value for name, value in overrides.items() if name.startswith(prefix)}
+    return {**overrides, **{f"train.{name.removeprefix(prefix)}": own[name] for name in own}}
+
+
 def align_settings(
-    method: str, preset: str, pair_count: int, width: int, overrides: Overrides
+    method: str,
+    preset: str,
+    pair_count: int,
+    width: int,
+    overrides: Overrides,
+    planned: Mapping[str, Any] | None = None,
 ) -> AlignSettings:
+    """`planned` holds a family's own values. Its rate too falls as the pairs grow many."""
     if preset == "paper":
         settings = AlignSettings(
             epochs=3,
@@ -77,15 +103,13 @@ def align_settings(
         )
     else:
         # Adam moves a model by about rate × steps × width, so that product is held constant.
-        rate = 3e-4 * min(_TUNED_PAIRS / pair_count, 1) * min(_TUNED_WIDTH / width, 1)
-        settings = AlignSettings(
-            epochs=3,
-            batch_size=16,
-            learning_rate=rate,
-            checks_per_epoch=2,
-            beta=0.1,
-            chosen_weight=0.3,
-        )
+        values = {
+            "learning_rate": 3e-4 * min(_TUNED_WIDTH / width, 1),
+            **_ALIGNMENT,
+            **(planned or {}),
+        }
+        values["learning_rate"] *= min(_TUNED_PAIRS / pair_count, 1)
+        settings = AlignSettings(**values)
     zeros = {f"align.{name}": 0 for name in METHODS[method]}
     settings = settings.overridden({**zeros, **overrides})
     for name in METHODS[method]:

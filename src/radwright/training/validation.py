@@ -7,18 +7,27 @@ import numpy as np
 import torch
 
 from radwright.labels import Labeler
-from radwright.metrics.clinical import abnormal_scores
+from radwright.labels.faithfulness import check_summary
+from radwright.metrics.clinical import AbnormalFindings, outcomes
+from radwright.metrics.reports import as_references, read_reports
+from radwright.metrics.rouge import StemmedRouge
 from radwright.models.decoding import Decoding
 from radwright.models.interface import ReportModel
 from radwright.models.writing import write_reports
 from radwright.studies.study import Study
 from radwright.training.objectives import Supervised
 
-SCORE, LOSS = "val/abnormal_f1", "val/loss"
+SCORE, LOSS = "val/score", "val/loss"
+
+# What one fault in every summary would cost, in ROUGE-L.
+_FAULT_WEIGHT = 0.5
 
 
 class Validation:
-    """Truth is the labeler's reading of the validation reports, never `true_labels`."""
+    """Truth is the labeler's reading of the validation reports, never `true_labels`.
+
+    A generator's `SCORE` is its abnormal F1. A summariser's is its ROUGE-L, less its faults.
+    """
 
     def __init__(
         self,
@@ -30,17 +39,28 @@ class Validation:
     ) -> None:
         self._model = model
         self._studies = studies
-        self._references = [study.text(section) for study in studies]
+        self._references = as_references(read_reports([s.text(section) for s in studies], labeler))
         self._supervised = Supervised(model, studies, section)
         self._labeler = labeler
         self._decoding = decoding
 
     def __call__(self) -> dict[str, float]:
-        reports = write_reports(self._model, self._studies, self._decoding)
-        scores = abnormal_scores(reports, self._references, self._labeler)
-        scores["loss"] = self._loss()
-        scores["mean_length"] = sum(len(report.split()) for report in reports) / len(reports)
-        return {f"val/{name}": score for name, score in scores.items()}
+        return self.scores(self._decoding) | {LOSS: self._loss()}
+
+    def scores(self, decoding: Decoding) -> dict[str, float]:
+        texts = write_reports(self._model, self._studies, decoding)
+        reports, references = read_reports(texts, self._labeler), self._references
+        scores: dict[str, Any] = {"mean_length": np.mean([len(text.split()) for text in texts])}
+        for metric in (AbnormalFindings(), StemmedRouge()):
+            scores |= metric.score(metric.count(reports, references).sum(axis=0))
+        scores["score"] = scores["abnormal_f1"]
+        if self._model.reads == "text":
+            errors = outcomes(reports, references)[:, references.abnormal, 1:].sum() / len(texts)
+            flags = map(check_summary, (study.findings for study in self._studies), texts)
+            flagged = np.mean(list(map(bool, flags)))
+            scores |= {"clinical_errors": errors, "unfaithful_rate": flagged}
+            scores["score"] = scores["rouge_l_stemmed"] - _FAULT_WEIGHT * (errors + flagged)
+        return {f"val/{name}": float(score) for name, score in scores.items()}
 
     @torch.no_grad()
     def _loss(self) -> float:

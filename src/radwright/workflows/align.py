@@ -1,7 +1,9 @@
 """`radwright align`"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import torch
 
@@ -9,16 +11,18 @@ from radwright.core.device import choose_device
 from radwright.core.errors import UserError
 from radwright.core.files import StrPath
 from radwright.core.settings import Overrides, check_choices
+from radwright.core.sources import Sources
 from radwright.models.checkpoint import Checkpoint, claim_checkpoint
-from radwright.preferences.curation import pair_settings
+from radwright.preferences.curation import PairSettings, pair_settings
 from radwright.preferences.pair import Pair, read_pairs
 from radwright.training.objectives import Preference
 from radwright.training.settings import AlignSettings, align_settings
 from radwright.workflows.corpus import Corpus, read_corpus
 from radwright.workflows.pairs import build_pairs
-from radwright.workflows.stage import run_stage
+from radwright.workflows.stage import check_quantisation, run_stage
+from radwright.workflows.targets import drops_hindsight, pairs_without_hindsight
 
-ALIGN_SECTIONS = ("pairs", "align", "decoding", "weights", "device")
+ALIGN_SECTIONS = ("pairs", "targets", "align", "decoding", "weights", "device")
 
 
 def align(
@@ -36,44 +40,66 @@ def align(
     """Align a checkpoint's text decoder on preference pairs, and save its best on validation.
 
     Without a `pairs` file they are built from the table. `settings` takes the dotted names under
-    `pairs`, `align`, `decoding`, `weights` and `device`.
+    `pairs`, `targets`, `align`, `decoding`, `weights` and `device`.
     """
     overrides = settings or {}
     check_choices(preset, overrides, *ALIGN_SECTIONS)
+    Sources().overridden(overrides)
     if pairs and any(name.startswith("pairs.") for name in overrides):
         raise UserError(f"{pairs} is already built. Drop it, or the pairs settings.")
     folder = claim_checkpoint(output, overwrite=overwrite)
     policy = Checkpoint.load(checkpoint, choose_device(overrides))
     policy.decoding = policy.decoding.overridden(overrides)
-    corpus = read_corpus(table, policy.section)
-    if pairs:
-        preferences = read_pairs(pairs, corpus.train, corpus.table.studies)
-    else:
-        preferences = build_pairs(corpus, preset, seed, overrides)
-    schedule = align_settings(method, preset, len(preferences), policy.model.width, overrides)
-    align_stage(policy, corpus, preferences, method, schedule, seed)
-    if not pairs:
-        record_curation(policy, preset, overrides)
+    corpus = read_corpus(table, policy.section, policy.model.reads)
+    Alignment.plan(policy, corpus, method, preset, seed, overrides, pairs).run(policy, corpus, seed)
     policy.save(folder)
     return folder
 
 
-def align_stage(
-    policy: Checkpoint,
-    corpus: Corpus,
-    pairs: Sequence[Pair],
-    method: str,
-    schedule: AlignSettings,
-    seed: int,
-) -> None:
-    paired = {pair.id for pair in pairs}
-    studies = {study.id: study for study in corpus.train if study.id in paired}
-    torch.manual_seed(seed)
-    policy.model.freeze_for_alignment()
-    policy.model.cache_features([*studies.values(), *corpus.val])
-    objective = Preference(policy.model, pairs, studies, schedule)
-    run_stage(policy, corpus, method, objective, schedule, seed)
+@dataclass(frozen=True)
+class Alignment:
+    """A round of alignment, with all that could be refused already settled."""
 
+    method: str
+    pairs: Sequence[Pair]
+    curation: PairSettings | None
+    """None where the pairs came from a file."""
+    schedule: AlignSettings
+    drops_hindsight: bool
 
-def record_curation(policy: Checkpoint, preset: str, overrides: Overrides) -> None:
-    policy.stages[-1]["pairs"] = pair_settings(preset, overrides).model_dump()
+    @classmethod
+    def plan(
+        cls,
+        policy: Checkpoint,
+        corpus: Corpus,
+        method: str,
+        preset: str,
+        seed: int,
+        overrides: Overrides,
+        pairs_file: StrPath | None = None,
+    ) -> Self:
+        curation, model = None, policy.model
+        if pairs_file:
+            pairs = read_pairs(pairs_file, corpus.train, corpus.table.studies)
+        else:
+            curation = pair_settings(preset, corpus.reads, overrides)
+            pairs = build_pairs(corpus, curation, seed, overrides)
+        schedule = align_settings(
+            method, preset, len(pairs), model.width, overrides, model.alignment_plan
+        )
+        return cls(
+            method, pairs, curation, schedule, drops_hindsight(model.reads, preset, overrides)
+        )
+
+    def run(self, policy: Checkpoint, corpus: Corpus, seed: int) -> None:
+        pairs = pairs_without_hindsight(self.pairs) if self.drops_hindsight else self.pairs
+        paired = {pair.id for pair in pairs}
+        studies = {study.id: study for study in corpus.train if study.id in paired}
+        torch.manual_seed(seed)
+        policy.model.freeze_for_alignment()
+        policy.model.cache_features([*studies.values(), *corpus.val])
+        objective = Preference(policy.model, pairs, studies, self.schedule)
+        run_stage(policy, corpus, self.method, objective, self.schedule, seed)
+        check_quantisation(policy, corpus)
+        if self.curation:
+            policy.stages[-1]["pairs"] = self.curation.model_dump()

@@ -5,65 +5,104 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 from radwright.core.errors import Problems, UserError
 from radwright.core.files import StrPath
 from radwright.core.progress import note
-from radwright.imaging.xray import check_images
+from radwright.core.settings import Overrides
+from radwright.labels import load_labeler
 from radwright.metrics.truth import check_true_labels
 from radwright.studies.splits import SPLITS
 from radwright.studies.study import Study, section_columns
 from radwright.studies.table import StudyTable, check_splits, read_studies
+from radwright.workflows.inputs import check_inputs, input_column, input_of, label_set_for
+from radwright.workflows.targets import drops_hindsight, studies_without_hindsight
+
+if TYPE_CHECKING:
+    from radwright.models.interface import Input
 
 _MOST_VAL_STUDIES = 2500  # each is decoded at every check
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """Its lists hold the studies whose section has text."""
+    """Its lists hold the studies that have the section, and for a summariser the findings too."""
 
     table: StudyTable
     section: str
+    reads: "Input"
     train: list[Study]
     val: list[Study]
+    scored: list[Study]
+
+    @property
+    def labels(self) -> str | None:
+        return label_set_for(self.reads)
+
+    def as_targets(self, preset: str, overrides: Overrides) -> Self:
+        """With the reports as a model should write them."""
+        if not drops_hindsight(self.reads, preset, overrides):
+            return self
+        train = studies_without_hindsight(self.train, self.section, "training")
+        if not train:
+            raise UserError("No report is left. Pass --set targets.hindsight=keep.")
+        return replace(
+            self, train=train, val=studies_without_hindsight(self.val, self.section, "val")
+        )
 
 
 def read_corpus(
-    path: StrPath, section: str, *, images: bool = True, scored_split: str | None = None
+    path: StrPath, section: str, reads: "Input | None" = "xray", *, scored_split: str | None = None
 ) -> Corpus:
     """Read a table, and report all that is wrong with it at once.
 
-    Images are checked where they will be read: in `train`, `val` and `scored_split`.
+    Images are checked where they will be read: in `train`, `val` and `scored_split`. Where no model
+    `reads` the studies, none is, and the table says what they are.
     """
     problems = Problems(Path(path))
-    needs = [*section_columns(section), *(["images"] if images else [])]
+    needs = [*section_columns(section), *([input_column(reads)] if reads else [])]
     table = read_studies(path, needs, problems)
     check_splits(table.studies, problems)
-    has_section = all(name in table.cells.columns for name in section_columns(section))
+    offered = reads or _input_for(table, section)
+    texts = ["findings", section] if offered == "text" else [section]
+    has_texts = all(name in table.cells.columns for text in texts for name in section_columns(text))
     # Without the column every row may yet be needed, so every row is checked.
-    written = [study for study in table.studies if study.text(section) or not has_section]
-    train, val = ([study for study in written if study.split == s] for s in ("train", "val"))
+    written = [study for study in table.studies if all(map(study.text, texts)) or not has_texts]
+    train, val, scored = (
+        [s for s in written if s.split == n] for n in ("train", "val", scored_split)
+    )
 
     for split in filter(None, ["train", scored_split]):
         if not any(study.split == split for study in written):
-            remedy = f"Use a split column to give it some rows that have {section} text."
+            remedy = (
+                f"Use a split column to give it some rows that have {' and '.join(texts)} text."
+            )
             problems.add("Empty split", remedy, split)
-    if scored_split:
-        check_true_labels(table.studies, problems)
-    if images and "images" in table.cells.columns:
+    if reads and scored_split:
+        check_true_labels(table.studies, problems, load_labeler(labels=label_set_for(reads)))
+    if reads and "images" in table.cells.columns:
         splits = ("train", "val", scored_split)
-        check_images([study for study in written if study.split in splits], problems)
+        check_inputs([study for study in written if study.split in splits], reads, problems)
     problems.raise_if_any()
 
-    for caveat in _caveats(table, written, section):
+    for caveat in _caveats(table, written, " or no ".join(texts)):
         note(f"{table.path}: {caveat}")
-    return Corpus(table, section, train, val[:: math.ceil(len(val) / _MOST_VAL_STUDIES) or 1])
+    val = val[:: math.ceil(len(val) / _MOST_VAL_STUDIES) or 1]
+    return Corpus(table, section, offered, train, val, scored)
+
+
+def _input_for(table: StudyTable, section: str) -> "Input":
+    """Reports with no images are summarised where they can be, and otherwise taken for X-rays'."""
+    offered = input_of(table.studies)
+    summarised = section == "impression" and any(study.findings for study in table.studies)
+    return "xray" if offered == "text" and not summarised else offered
 
 
 def _caveats(table: StudyTable, written: Sequence[Study], section: str) -> Iterator[str]:
     if skipped := len(table.studies) - len(written):
         yield f"skipping {skipped:,} rows with no {section} text."
-    if table.cells.columns.keys().isdisjoint(["patient_id", "study_id"]):
+    if not table.knows_patients:
         yield "no patient_id column, so each row counts as another patient."
     if "split" not in table.cells.columns:
         sizes = Counter(study.split for study in written)
@@ -73,9 +112,9 @@ def _caveats(table: StudyTable, written: Sequence[Study], section: str) -> Itera
         yield f"{seen:,} val or test rows reuse a training image, which will flatter their scores."
 
 
-def read_stages(paths: Sequence[StrPath], section: str) -> list[Corpus]:
+def read_stages(paths: Sequence[StrPath], section: str, reads: "Input") -> list[Corpus]:
     """Tables to train on in turn, none of which trains on what another holds out."""
-    corpora = [read_corpus(path, section) for path in paths]
+    corpora = [read_corpus(path, section, reads) for path in paths]
     stages = []
     for corpus in corpora:
         others = (s for other in corpora if other is not corpus for s in other.table.studies)

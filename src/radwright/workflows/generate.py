@@ -2,73 +2,115 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from radwright.core.device import choose_device
-from radwright.core.errors import Problems, UserError
-from radwright.core.files import StrPath, as_paths
+from radwright.core.errors import UserError
+from radwright.core.files import StrPath, as_paths, claim_file, write_json
+from radwright.core.progress import note
 from radwright.core.settings import Overrides, check_choices
-from radwright.imaging.xray import check_images
+from radwright.labels.faithfulness import check_summary
 from radwright.models.checkpoint import Checkpoint
-from radwright.models.writing import write_reports
+from radwright.models.summary.summariser import Summariser
 from radwright.studies.study import Study
-from radwright.studies.table import read_studies
-from radwright.studies.table_files import LIST_SEPARATOR, SUFFIXES, claim_table, write_table
+from radwright.studies.submissions import write_radsum23, write_rexrank
+from radwright.studies.table_files import claim_table, write_table
+from radwright.workflows.generate_inputs import is_rexrank, read_inputs
 from radwright.workflows.predictions import prediction_records
+
+CUT = "input: too long, so its end was not read"
+
+_LINES = (".tok", ".txt")
+_REXRANK = ".json"
+
+
+class Generated(dict[str, str]):
+    """Texts by id."""
+
+    flags: dict[str, list[str]] | None = None
+    """For summaries, by id: what each says that its findings do not support."""
+
+    def records(self) -> list[dict[str, Any]]:
+        records: list[dict[str, Any]] = prediction_records(self)
+        if self.flags is None:
+            return records
+        return [record | {"flags": self.flags[record["id"]]} for record in records]
 
 
 def generate(
     checkpoint: StrPath,
-    inputs: StrPath | Sequence[StrPath],
+    inputs: StrPath | Sequence[StrPath] = (),
     output: StrPath | None = None,
     *,
+    findings: str | Sequence[str] = (),
     split: str | None = None,
+    image_root: StrPath | None = None,
     seed: int = 0,
     settings: Overrides | None = None,
     overwrite: bool = False,
-) -> dict[str, str]:
-    """Write a report for each row of each table and for each image, and return them by id.
+) -> Generated:
+    """Write a text for each row of each table and for each other input, and return them by id.
 
-    An image's id is its path. `"front.png|side.png"` is one study with two views. `settings`
-    takes the dotted names under `decoding` and `device`.
+    A file's id is its path. `"front.png|side.png"` is one study with two views, and `"-"` is
+    standard input. A summariser also takes `findings` as strings, whose ids count from 1.
+    `output` is a table, RadSum23 lines (.tok, .txt) or ReXrank JSON (.json). `settings` takes the
+    dotted names under `decoding` and `device`.
     """
     overrides = settings or {}
     check_choices("default", overrides, "decoding", "device")
-    names = as_paths(inputs)
-    path = claim_table(output, names, overwrite=overwrite)
-    studies = _read_inputs(names, split)
+    names = as_paths(inputs) if inputs or not findings else []
+    path = _claim_output(output, names, overwrite)
     loaded = Checkpoint.load(checkpoint, choose_device(overrides))
     loaded.decoding = loaded.decoding.overridden(overrides)
-    # A loose image is seldom seen twice, so it leaves nothing in the cache.
-    loaded.model.cache_features([study for study in studies if study.row])
-    reports = reports_by_id(loaded, studies, seed)
-    if path:
-        write_table(path, prediction_records(reports))
-    return reports
+    reads = loaded.model.reads
+    studies = read_inputs(names, findings, reads, split, image_root)
 
-
-def reports_by_id(checkpoint: Checkpoint, studies: Sequence[Study], seed: int) -> dict[str, str]:
-    torch.manual_seed(seed)
-    reports = write_reports(checkpoint.model, studies, checkpoint.decoding)
-    return {study.id: report for study, report in zip(studies, reports, strict=True)}
-
-
-def _read_inputs(names: Sequence[str], split: str | None) -> list[Study]:
-    tables = [name for name in names if Path(name).suffix.lower() in SUFFIXES]
-    if split and not tables:
-        raise UserError("A split is part of a table, and no input is a table. Drop --split.")
-    studies: dict[str, Study] = {}
-    problems = Problems(", ".join(tables) or "The input")
-    for name in names:
-        if name in tables:
-            table = read_studies(name, ["images"])
-            found = table.in_split(split)
+    usable = [study for study in studies if study.findings or reads != "text"]
+    if not usable:
+        raise UserError("The input has no findings to summarise. Check its column or its heading.")
+    if skipped := len(studies) - len(usable):
+        note(f"Skipping {skipped:,} rows with no findings text.")
+    written = reports_by_id(loaded, usable, seed)
+    if path and path.suffix.lower() in _LINES:
+        write_radsum23(path, (written.get(study.id, "") for study in studies))
+    elif path and path.suffix.lower() == _REXRANK:
+        if len(names) == 1 and is_rexrank(names[0], reads):
+            write_rexrank(path, names[0], written)
         else:
-            found = [Study(name, image_names=tuple(name.split(LIST_SEPARATOR)))]
-        for study in found:
-            if studies.setdefault(study.id, study) is not study:
-                problems.add("Id in two inputs", "Generate for one at a time.", study.place)
-    check_images(list(studies.values()), problems)
-    problems.raise_if_any()
-    return list(studies.values())
+            write_json(path, {key: {"model_prediction": text} for key, text in written.items()})
+    elif path:
+        write_table(path, written.records())
+    return written
+
+
+def reports_by_id(checkpoint: Checkpoint, studies: Sequence[Study], seed: int) -> Generated:
+    model = checkpoint.model
+    if not isinstance(model, Summariser):
+        # A loose image is seldom seen twice, so it leaves nothing in the cache.
+        model.cache_features([study for study in studies if study.row])
+    torch.manual_seed(seed)
+    written = Generated(zip((s.id for s in studies), checkpoint.write(studies), strict=True))
+    if isinstance(model, Summariser):
+        written.flags = _flags(model, studies, written)
+    return written
+
+
+def _flags(model: Summariser, studies: Sequence[Study], written: Generated) -> dict[str, list[str]]:
+    flags = {s.id: list(map(str, check_summary(s.findings, written[s.id]))) for s in studies}
+    if flagged := sum(map(bool, flags.values())):
+        note(
+            f"{flagged:,} of {len(studies):,} summaries are flagged as unfaithful to the findings."
+        )
+    if cut := list(filter(model.is_cut, studies)):
+        note(f"The findings of {len(cut):,} studies are too long for the model, and were cut.")
+    for study in cut:
+        flags[study.id].append(CUT)
+    return flags
+
+
+def _claim_output(output: StrPath | None, inputs: Sequence[str], overwrite: bool) -> Path | None:
+    if output and Path(output).suffix.lower() in (*_LINES, _REXRANK):
+        return claim_file(output, inputs, overwrite=overwrite)
+    return claim_table(output, inputs, overwrite=overwrite)

@@ -4,8 +4,9 @@ from radwright.core.errors import Unavailable, UserError
 from radwright.core.files import StrPath
 from radwright.core.progress import note
 from radwright.core.settings import Overrides, check_choices
+from radwright.core.sources import Sources
 from radwright.labels import load_labeler
-from radwright.preferences.curation import curate, pair_settings
+from radwright.preferences.curation import PairSettings, curate, pair_settings
 from radwright.preferences.pair import Pair, write_pairs
 from radwright.studies.table_files import claim_table
 from radwright.workflows.corpus import Corpus, read_corpus
@@ -27,17 +28,20 @@ def pairs(
     """
     overrides = settings or {}
     check_choices(preset, overrides, "pairs", "weights", "device")
+    Sources().overridden(overrides)
     path = claim_table(output, [table], overwrite=overwrite)
-    built = build_pairs(read_corpus(table, section, images=False), preset, seed, overrides)
+    corpus = read_corpus(table, section, None)
+    built = build_pairs(corpus, pair_settings(preset, corpus.reads, overrides), seed, overrides)
     if path:
         write_pairs(path, built)
     return built
 
 
-def build_pairs(corpus: Corpus, preset: str, seed: int, overrides: Overrides) -> list[Pair]:
-    settings = pair_settings(preset, overrides)
+def build_pairs(
+    corpus: Corpus, settings: PairSettings, seed: int, overrides: Overrides
+) -> list[Pair]:
     try:
-        labeler = load_labeler(settings.labeler, settings=overrides)
+        labeler = load_labeler(settings.labeler, settings.labels, overrides)
     except Unavailable as error:
         raise UserError(f"{error}\n--set pairs.labeler=builtin needs no download.") from None
     curation = curate(corpus.train, corpus.section, labeler, settings, seed, overrides)

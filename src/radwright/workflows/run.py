@@ -9,22 +9,22 @@ from radwright.core.errors import UserError
 from radwright.core.files import StrPath, claim_folder, write_json
 from radwright.core.progress import note
 from radwright.core.settings import Overrides, check_choices
+from radwright.core.sources import Sources
 from radwright.models.checkpoint import Checkpoint, claim_checkpoint
 from radwright.preferences.pair import write_pairs
 from radwright.scorecard import Scorecard, write_html
 from radwright.studies.splits import split_name
 from radwright.studies.table_files import write_table
-from radwright.training.settings import align_settings
-from radwright.workflows.align import ALIGN_SECTIONS, align_stage, record_curation
+from radwright.workflows.align import ALIGN_SECTIONS, Alignment
 from radwright.workflows.corpus import read_corpus
 from radwright.workflows.evaluate import score_systems
 from radwright.workflows.generate import reports_by_id
-from radwright.workflows.pairs import build_pairs
-from radwright.workflows.predictions import prediction_records
 from radwright.workflows.stage import UNCHANGED
+from radwright.workflows.task import choose_task
 from radwright.workflows.train import TRAIN_SECTIONS, new_checkpoint, train_stages
 
 _REQUEST_FILE = "run.json"
+_PAPER_PROTOCOLS = {"xray": "rrg-dpo", "ct": "rrg-dpo", "text": "radsum23"}
 _SYSTEMS = ("base", "aligned")
 _RESULTS = (
     *_SYSTEMS,
@@ -38,16 +38,18 @@ _RESULTS = (
 class Request:
     """What a run was asked to do. Its checkpoints hold the settings that this resolved to."""
 
-    model: str
+    model: StrPath | None
     method: str
-    section: str
+    section: str | None
     preset: str
     seed: int
     score_split: str
     settings: Overrides
+    task: str | None = None
 
     def __post_init__(self) -> None:
         check_choices(self.preset, self.settings, *dict.fromkeys(TRAIN_SECTIONS + ALIGN_SECTIONS))
+        Sources().overridden(self.settings)
         if self.score_split not in ("val", "test"):
             raise UserError(f"Cannot score the split {self.score_split!r}. Choose val or test.")
 
@@ -56,9 +58,10 @@ def run(
     table: StrPath,
     output: StrPath,
     *,
-    model: str = "r2gen",
+    model: StrPath | None = None,
+    task: str | None = None,
     method: str = "rrg-dpo",
-    section: str = "findings",
+    section: str | None = None,
     preset: str = "default",
     seed: int = 0,
     score_split: str = "test",
@@ -67,9 +70,12 @@ def run(
 ) -> Scorecard:
     """Build pairs, train a base model, align it, and score both beside the controls.
 
+    Without `model` or `task`, the table decides: X-rays, CT, or summaries if it has no images.
     `output` gets `base/`, `aligned/`, `pairs.jsonl`, `predictions/` and `scorecard.{json,html}`.
     """
-    request = Request(model, method, section, preset, seed, split_name(score_split), settings or {})
+    request = Request(
+        model, method, section, preset, seed, split_name(score_split), settings or {}, task
+    )
     return carry_out(request, table, claim_run(output, overwrite=overwrite))
 
 
@@ -90,28 +96,25 @@ def carry_out(
     preset, seed, overrides = request.preset, request.seed, request.settings
 
     # All that can be refused comes first: no mistake costs training time or an earlier run.
-    corpus = read_corpus(table, request.section, scored_split=request.score_split)
-    checkpoint, schedules = new_checkpoint([corpus], request.model, preset, seed, overrides)
-    pairs = build_pairs(corpus, preset, seed, overrides)
-    width = checkpoint.model.width
-    alignment = align_settings(request.method, preset, len(pairs), width, overrides)
+    task = choose_task(table, request.model, request.task, request.section, overrides)
+    corpus = read_corpus(table, task.section, task.reads, scored_split=request.score_split)
+    targets = corpus.as_targets(preset, overrides)
+    checkpoint, schedules = new_checkpoint([targets], task, preset, seed)
+    alignment = Alignment.plan(checkpoint, corpus, request.method, preset, seed, overrides)
 
-    scored = [s for s in corpus.table.in_split(request.score_split) if s.text(request.section)]
     systems = {}
 
     def publish(name: str, checkpoint: Checkpoint) -> None:
         checkpoint.save(folder / name)
-        checkpoint.model.cache_features(scored)
-        systems[name] = reports_by_id(checkpoint, scored, seed)
-        write_table(folder / "predictions" / f"{name}.csv", prediction_records(systems[name]))
+        systems[name] = reports_by_id(checkpoint, corpus.scored, seed)
+        write_table(folder / "predictions" / f"{name}.csv", systems[name].records())
 
-    train_stages(checkpoint, [corpus], schedules, seed)
+    train_stages(checkpoint, [targets], schedules, seed)
     record_request(request, folder)
     _remove_earlier_results(folder)
-    write_pairs(folder / "pairs.jsonl", pairs)
+    write_pairs(folder / "pairs.jsonl", alignment.pairs)
     publish("base", checkpoint)
-    align_stage(checkpoint, corpus, pairs, request.method, alignment, seed)
-    record_curation(checkpoint, preset, overrides)
+    alignment.run(checkpoint, corpus, seed)
     publish("aligned", checkpoint)
 
     if checkpoint.stages[-1]["kept"]["epoch"] == 0:
@@ -122,10 +125,12 @@ def carry_out(
         systems,
         corpus.table,
         split=request.score_split,
-        section=request.section,
+        section=task.section,
         shuffled=True,
+        from_images=task.reads != "text",
+        labels=corpus.labels,
         notes=notes,
-        protocol="rrg-dpo" if preset == "paper" else "default",
+        protocol=_PAPER_PROTOCOLS[corpus.reads] if preset == "paper" else "default",
         settings={k: v for k, v in overrides.items() if k.startswith(("weights.", "device."))},
     )
     write_json(folder / "scorecard.json", card.to_dict())

@@ -49,11 +49,11 @@ class Precedents:
         It is empty where there are no findings or no other patient. Of equals, the first is taken.
         """
         # SciPy is slow to import, and nothing else that `evaluate` does needs it.
-        from radwright.retrieval.lexical import _term_counts, _tf_idf
+        from radwright.retrieval.lexical import tf_idf
 
         searched = self._searched()
         everyone = [*searched, *self._scored]
-        weights = _tf_idf(_term_counts([study.findings for study in everyone]))
+        weights = tf_idf([study.findings for study in everyone])
         _, patients = np.unique([study.patient for study in everyone], return_inverse=True)
         by_term = weights[: len(searched)].T.tocsr()
         step = _SIMILARITIES_AT_ONCE // len(searched) or 1

@@ -7,23 +7,27 @@ import torch
 
 from radwright.core.device import choose_device
 from radwright.core.files import StrPath, as_paths
+from radwright.core.progress import note
 from radwright.core.settings import Overrides, check_choices
-from radwright.models.checkpoint import Checkpoint, claim_checkpoint
+from radwright.models.checkpoint import Checkpoint, claim_checkpoint, earlier_stages
 from radwright.models.interface import FAMILIES
+from radwright.studies.identifiers import count_identifiers
 from radwright.training.objectives import Supervised
-from radwright.training.settings import TrainSettings, train_settings
+from radwright.training.settings import TrainSettings, stage_overrides, train_settings
 from radwright.workflows.corpus import Corpus, read_stages
-from radwright.workflows.stage import run_stage
+from radwright.workflows.stage import check_quantisation, run_stage
+from radwright.workflows.task import Task, choose_task
 
-TRAIN_SECTIONS = ("model", "train", "decoding", "device")
+TRAIN_SECTIONS = ("model", "targets", "train", "decoding", "device")
 
 
 def train(
     tables: StrPath | Sequence[StrPath],
     output: StrPath,
     *,
-    model: str = "r2gen",
-    section: str = "findings",
+    model: StrPath | None = None,
+    task: str | None = None,
+    section: str | None = None,
     preset: str = "default",
     seed: int = 0,
     settings: Overrides | None = None,
@@ -31,39 +35,65 @@ def train(
 ) -> Path:
     """Train a model with cross-entropy, and save the epoch that is best on validation.
 
-    Several tables are stages, in order. `settings` takes the dotted names under `model`, `train`,
-    `decoding` and `device`.
+    `model` is a family, or a text model's hub name or folder. Without it, `task` or else the table
+    decides. Several tables are stages, in order. `settings` takes the dotted names under `model`,
+    `targets`, `train`, `decoding` and `device`; `stage2.epochs` is `train.epochs` for one stage.
     """
-    overrides = settings or {}
-    check_choices(preset, overrides, *TRAIN_SECTIONS)
+    overrides, paths = settings or {}, as_paths(tables)
+    stages = [f"stage{number + 1}" for number in range(len(paths))]
+    check_choices(preset, overrides, *TRAIN_SECTIONS, *stages)
     folder = claim_checkpoint(output, overwrite=overwrite)
-    corpora = read_stages(as_paths(tables), section)
-    checkpoint, schedules = new_checkpoint(corpora, model, preset, seed, overrides)
+    chosen = choose_task(paths[-1], model, task, section, overrides)
+    corpora = read_stages(paths, chosen.section, chosen.reads)
+    corpora = [corpus.as_targets(preset, overrides) for corpus in corpora]
+    checkpoint, schedules = new_checkpoint(corpora, chosen, preset, seed)
     train_stages(checkpoint, corpora, schedules, seed)
     checkpoint.save(folder)
     return folder
 
 
 def new_checkpoint(
-    corpora: Sequence[Corpus], family: str, preset: str, seed: int, overrides: Overrides
+    corpora: Sequence[Corpus], task: Task, preset: str, seed: int
 ) -> tuple[Checkpoint, list[TrainSettings]]:
     """An untrained model that suits the corpora, and the settings of each stage."""
-    section, device = corpora[0].section, choose_device(overrides)
-    texts = [study.text(section) for corpus in corpora for study in corpus.train]
-    plan = FAMILIES[family].plan(preset, len(texts), device, overrides)
+    family, overrides, device = FAMILIES[task.family], task.settings, choose_device(task.settings)
+    texts = [study.text(task.section) for corpus in corpora for study in corpus.train]
+    plan = family.plan(preset, len(texts), device, overrides)
     decoding = plan.decoding.overridden(overrides)
-    schedules = [train_settings(plan.training, len(corpus.train), overrides) for corpus in corpora]
+    schedules = [
+        train_settings(plan.training, len(corpus.train), stage_overrides(overrides, number))
+        for number, corpus in enumerate(corpora, 1)
+    ]
     torch.manual_seed(seed)
-    model = FAMILIES[family].create(plan.model, texts).place_on(device)
-    return Checkpoint(model, family, section, decoding, stages=[]), schedules
+    model = family.create(plan.model, texts).place_on(device)
+    for schedule in reversed(schedules):  # so that a later stage's mistake costs no training
+        model.begin_stage(schedule.freeze_last)
+    stages = earlier_stages(overrides.get("model.language_model"))
+    return Checkpoint(model, task.family, task.section, decoding, stages), schedules
 
 
 def train_stages(
     checkpoint: Checkpoint, corpora: Sequence[Corpus], schedules: Sequence[TrainSettings], seed: int
 ) -> None:
     model = checkpoint.model
+    identifiers = [_count_identifiers(corpus) for corpus in corpora]
     model.cache_features([study for corpus in corpora for study in corpus.train + corpus.val])
     model.prepare([study for corpus in corpora for study in corpus.train])
-    for corpus, schedule in zip(corpora, schedules, strict=True):
+    for corpus, schedule, counts in zip(corpora, schedules, identifiers, strict=True):
+        model.begin_stage(schedule.freeze_last)
         objective = Supervised(model, corpus.train, corpus.section)
         run_stage(checkpoint, corpus, "supervised", objective, schedule, seed)
+        checkpoint.stages[-1]["identifiers"] = counts
+    check_quantisation(checkpoint, corpora[-1])
+
+
+def _count_identifiers(corpus: Corpus) -> dict[str, int]:
+    learnt = "both" if corpus.reads == "text" else corpus.section
+    counts = count_identifiers(study.text(learnt) for study in corpus.train)
+    if counts["any"]:
+        kinds = ", ".join(f"{n:,} a {kind}" for kind, n in counts.items() if n and kind != "any")
+        note(
+            f"Warning: {counts['any']:,} training reports of {corpus.table.path} seem to hold an "
+            f"identifier ({kinds}). The weights may repeat them."
+        )
+    return counts

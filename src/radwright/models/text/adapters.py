@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from peft import LoraConfig, inject_adapter_in_model
-from peft.tuners.lora import LoraLayer
+from peft.tuners.lora import Linear
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
@@ -33,7 +33,7 @@ def folded_weights(network: nn.Module) -> dict[str, Tensor]:
     """The state of a network without adapters that computes the same. Nothing is changed."""
     state = {name: value for name, value in network.state_dict().items() if ".lora_" not in name}
     for name, layer in network.named_modules():
-        if isinstance(layer, LoraLayer):
+        if isinstance(layer, Linear):
             key = f"{name}.base_layer.weight"
             state[key] = state[key] + layer.get_delta_weight("default")
     return {name.replace(".base_layer.", "."): value for name, value in state.items()}

@@ -48,7 +48,7 @@ class Rows:
     def pack(self, tokens: Tensor, padding: int = 0) -> Tensor:
         """[tokens, ...], sequence after sequence, to [rows, seats, ...]."""
         rows = tokens.new_full((math.prod(self.shape), *tokens.shape[1:]), padding)
-        return rows.index_copy_(0, self._seats, tokens).unflatten(0, self.shape)
+        return rows.index_copy_(0, self._seats, tokens).view(*self.shape, *tokens.shape[1:])
 
     def unpack(self, rows: Tensor) -> Tensor:
         return rows.flatten(0, 1).index_select(0, self._seats)

@@ -58,7 +58,7 @@ class EncodedSteps(_CachedSteps):
         super().__init__(network, states, "right")
 
     def step(self, tokens: Tensor) -> Tensor:
-        encoded = BaseModelOutput(self._inputs)  # type: ignore[arg-type]
+        encoded = BaseModelOutput(self._inputs)
         return self._run(tokens, encoder_outputs=encoded, decoder_input_ids=tokens.view(-1, 1))
 
     def _keep_rows(self, rows: Tensor) -> None:

@@ -3,6 +3,7 @@
 import string
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from tokenizers import AddedToken, ByteLevelBPETokenizer, Tokenizer
@@ -22,15 +23,29 @@ class Tokens:
         self.tokenizer = tokenizer
         self.end: int = tokenizer.eos_token_id
         self.of = lru_cache(_REMEMBERED_TEXTS)(self._encode)
+        self._special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
+        marked, bare = tokenizer.encode("a"), self._encode("a")
+        start = marked.index(bare[0])
+        self._opening, self._closing = marked[:start], marked[start + len(bare) :]
+        self.mark_count = len(marked) - len(bare)
 
     def _encode(self, text: str) -> tuple[int, ...]:
         options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-        return tuple(self.tokenizer.encode(text, **options))
+        ids = self.tokenizer.encode(text, **options)
+        if self._special.isdisjoint(ids):
+            return tuple(ids)
+        return tuple(chain.from_iterable(map(self._spelt, ids)))  # SentencePiece finds them anyway
+
+    def _spelt(self, token: int) -> list[int]:
+        if token not in self._special:
+            return [token]
+        return list(
+            self.tokenizer.convert_tokens_to_ids([*self.tokenizer.convert_ids_to_tokens(token)])
+        )
 
     def marked(self, text: str, limit: int) -> tuple[int, ...]:
         """What an encoder reads: the text's start, between the tokenizer's own marks."""
-        options = {"split_special_tokens": True, "truncation": True, "max_length": limit}
-        return tuple(self.tokenizer.encode(text, **options))
+        return (*self._opening, *self.of(text)[: limit - self.mark_count], *self._closing)
 
     def target(self, text: str, limit: int) -> tuple[int, ...]:
         """What a model learns to write. A text that is cut gets no end, as it has not ended."""

@@ -1,0 +1,31 @@
+"""What the recipes share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import radwright
+from radwright.metrics.bootstrap import Estimate
+
+
+def once(path: Path, make: Callable[[Path], object]) -> Path:
+    """Radwright's outputs appear whole or not at all, so one that exists is finished."""
+    if not path.exists():
+        make(path)
+    return path
+
+
+def predictions(checkpoint: Path, table: Path, split: str) -> Path:
+    path = checkpoint.with_name(f"{checkpoint.name}-{split}.csv")
+    return once(path, lambda output: radwright.generate(checkpoint, table, output, split=split))
+
+
+def interval(estimate: Estimate, scale: float = 100, digits: int = 1) -> str:
+    numbers = (estimate.value, estimate.low, estimate.high)
+    value, low, high = (f"{scale * number:.{digits}f}".replace("-", "−") for number in numbers)
+    return f"{value} ({low} to {high})"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    for cells in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(cells)} |")
+    print()

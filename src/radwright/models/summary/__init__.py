@@ -1,0 +1,1 @@
+"""Summarisers: findings in, impression out."""

@@ -1,0 +1,27 @@
+"""A sampled softmax. Reports use a twentieth of a web vocabulary, whose rest is costly to score."""
+
+import math
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+class Shortlist:
+    """Every token that was `seen`, and one in `step` of the others, which then counts for all."""
+
+    def __init__(self, seen: Iterable[int], vocabulary_size: int, step: int) -> None:
+        self._is_seen = torch.zeros(vocabulary_size, dtype=torch.bool)
+        self._is_seen[list(seen)] = True
+        self._step = step
+
+    def loss(self, states: Tensor, weight: Tensor, bias: Tensor, tokens: Tensor) -> Tensor:
+        """An estimate of the summed cross-entropy of `tokens` under an output layer."""
+        exact = self._is_seen.to(tokens.device).index_fill(0, tokens, True)
+        listed = exact.nonzero()[:, 0]
+        sampled = (~exact).nonzero()[int(torch.randint(self._step, ())) :: self._step, 0]
+        biases = torch.cat([bias[listed], bias[sampled] + math.log(self._step)])
+        logits = functional.linear(states, weight[torch.cat([listed, sampled])], biases)
+        places = torch.searchsorted(listed, tokens)
+        return functional.cross_entropy(logits.float(), places, reduction="sum")

@@ -1,0 +1,67 @@
+"""What every summariser does alike: read a study's text, and write each distinct one once."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import ClassVar
+
+from torch import Tensor, nn
+
+from radwright.core.cache import digest
+from radwright.core.progress import note
+from radwright.models.decoding import Decoding
+from radwright.models.interface import Input, ReportModel
+from radwright.models.summary.settings import SourceSettings
+from radwright.studies.study import Study
+
+Writer = Callable[[Sequence[Study]], list[str]]
+
+_BATCHES_SORTED_TOGETHER = 4
+
+
+class Summariser(ReportModel[Sequence[Tensor]]):
+    reads: ClassVar[Input] = "text"
+    settings: SourceSettings
+
+    @abstractmethod
+    def is_cut(self, study: Study) -> bool:
+        """Whether the end of its `source` is past what the model reads."""
+
+    def source(self, study: Study) -> str:
+        """The findings come first, so that a cut takes the indication before it takes them."""
+        text = study.findings
+        if self.settings.indication and study.indication:
+            text = f"{text} Indication: {study.indication}"
+        return " ".join(text.split())  # where lines were wrapped means nothing
+
+    def input_fingerprint(self, study: Study) -> str:
+        return digest(self.source(study))
+
+    def prepare(self, studies: Sequence[Study]) -> None:
+        if cut := sum(map(self.is_cut, studies)):
+            note(
+                f"The findings of {cut:,} training studies are too long for the model, and are cut "
+                "(model.max_source_tokens)."
+            )
+
+    def pretrained_parameters(self) -> Iterator[nn.Parameter]:
+        return iter(())  # there is no new part that should move faster than the rest
+
+    def write(self, studies: Sequence[Study], decoding: Decoding) -> Iterator[list[str]]:
+        writer = self.writer(decoding)
+        written: dict[str, str] = {}
+        span = decoding.batch_size * _BATCHES_SORTED_TOGETHER
+        for start in range(0, len(studies), span):
+            some = studies[start : start + span]
+            if decoding.temperature:  # each study gets a sample of its own
+                yield writer(some)
+                continue
+            new = {self.source(s): s for s in some if self.source(s) not in written}
+            sources = sorted(new, key=len)
+            written.update(zip(sources, writer([new[text] for text in sources]), strict=True))
+            yield [written[self.source(study)] for study in some]
+
+    def writer(self, decoding: Decoding) -> Writer:
+        def in_batches(studies: Sequence[Study]) -> list[str]:
+            return [text for batch in ReportModel.write(self, studies, decoding) for text in batch]
+
+        return in_batches
