@@ -17,8 +17,8 @@ class CT2RepSettings(TransformerSettings, CtSettings):
     pass
 
 
-PAPER = CT2RepSettings(codes=8192, cleaning="mimic", max_tokens=199)
-_PAPER_TRAINING = PAPER_TRAINING | {"epochs": 100, "batch_size": 2}
+PAPER = CT2RepSettings(codes=8192, cleaning="mimic", max_tokens=199)  # 200 with the opening
+_PAPER_TRAINING = PAPER_TRAINING | {"epochs": 100, "batch_size": 2, "schedule": "constant"}
 
 
 class CT2Rep(MemoryDrivenModel):
@@ -39,6 +39,7 @@ class CT2Rep(MemoryDrivenModel):
             encoder_layers=0,
             decoder_layers=2,
             patch_dropout=0.1,
+            max_tokens=768,
         ).overridden(overrides)
         training = {"learning_rate": 2e-3 * min(128 / settings.width, 1), "batch_size": 16}
         return Plan(settings, training, Decoding())

@@ -147,7 +147,7 @@ def default_sizes(study_count: int, device: Device) -> dict[str, Any]:
         sizes = {"slices": 64, "image_size": 96, "patch_slices": 8, "patch_size": 12}
         sizes |= {"vit_width": 128, "vit_heads": 4, "vit_layers": 1}
     else:
-        sizes = {"slices": 120, "image_size": 192, "patch_slices": 10, "patch_size": 16}
+        sizes = {"slices": 96, "image_size": 144, "patch_slices": 8, "patch_size": 12}
         sizes |= {"vit_width": 256, "vit_heads": 8, "vit_layers": 3}
     return sizes | {"standardise": True}
 

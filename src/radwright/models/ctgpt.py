@@ -1,8 +1,8 @@
 """3D-CT-GPT (arXiv 2409.19330): pooled CT-ViT tokens in a language model's prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from radwright.core.device import Device
 from radwright.core.settings import Overrides
@@ -10,7 +10,8 @@ from radwright.models.ct_encoder import CtEncoder, CtSettings, default_sizes, wi
 from radwright.models.decoding import Decoding
 from radwright.models.interface import Plan
 from radwright.models.prompted import PromptedModel
-from radwright.models.text.language_model import LanguageModel, LanguageSettings
+from radwright.models.text.language_model import LanguageModel
+from radwright.models.text.settings import LanguageSettings
 
 
 class CtGptSettings(LanguageSettings, CtSettings):
@@ -32,6 +33,8 @@ _RATES = {"learning_rate": 1e-3, "pretrained_rate_share": 0.2}
 class CtGpt(PromptedModel):
     reads = "ct"
     question = "", "\nReport this chest CT."
+    # A report of CT-RATE's length takes about 2 GB to train on, and a pair has three.
+    alignment_plan: ClassVar[Mapping[str, Any]] = {"batch_size": 2, "learning_rate": 2e-5}
 
     @classmethod
     def plan(cls, preset: str, study_count: int, device: Device, overrides: Overrides) -> Plan:
@@ -39,9 +42,9 @@ class CtGpt(PromptedModel):
         if preset == "paper":
             decoding = Decoding(temperature=0.7, batch_size=2)
             return Plan(PAPER.overridden(overrides), _RATES | {"batch_size": 2}, decoding)
-        settings = CtGptSettings(**default_sizes(study_count, device), pooling=2, max_tokens=768)
+        settings = CtGptSettings(**default_sizes(study_count, device), pooling=2, max_tokens=1024)
         return Plan(
-            settings.overridden(overrides), _RATES | {"batch_size": 8}, Decoding(batch_size=16)
+            settings.overridden(overrides), _RATES | {"batch_size": 4}, Decoding(batch_size=16)
         )
 
     @classmethod

@@ -13,7 +13,8 @@ from radwright.core.weights import weights_digest
 from radwright.models.backbone import SCRATCH
 from radwright.models.decoding import Decoding
 from radwright.models.image_encoder import ImageEncoder, ImageReportModel
-from radwright.models.text.language_model import LanguageModel, LanguageSettings
+from radwright.models.text.language_model import LanguageModel
+from radwright.models.text.settings import LanguageSettings
 
 _LANGUAGE_FOLDER = "language_model"
 _PROJECTOR_FILE = "projector.safetensors"

@@ -40,6 +40,8 @@ _CT = {
     "align.beta": 0.3,
     "align.chosen_weight": 3.33,
     "align.epochs": 2,
+    "align.batch_size": 16,
+    "align.learning_rate": 3e-4,
 }
 _SETTINGS: dict[str, Overrides] = {
     "r2gen": _XRAY,
