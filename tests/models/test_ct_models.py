@@ -1,7 +1,9 @@
 """What is particular to the CT families. The contract tests cover the rest."""
 
 import math
+import re
 from dataclasses import replace
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -147,3 +149,10 @@ def test_an_xray_checkpoint_is_no_ct_backbone(studies, base_checkpoint):
 def test_settings_that_cannot_work_are_refused(studies, change, message):
     with pytest.raises(UserError, match=message):
         create("ct2rep", studies, {f"model.{name}": value for name, value in change.items()})
+
+
+@pytest.mark.parametrize("family", SIZES)
+def test_the_ct_page_names_every_setting(family):
+    page = (Path(__file__).parents[2] / "docs" / "ct.md").read_text("utf-8")
+    settings = FAMILIES[family].plan("paper", 1, CPU, {}).model
+    assert set(settings.model_dump()) <= set(re.findall(r"`(\w+)`", page))

@@ -43,9 +43,17 @@ _CT = {
     "align.batch_size": 16,
     "align.learning_rate": 3e-4,
 }
+_CT2REP = {
+    "model.width": 64,
+    "model.feed_forward_width": 128,
+    "model.decoder_layers": 1,
+    # In so short a run, dropout keeps it from learning the fainter findings.
+    "model.dropout": 0,
+    "model.patch_dropout": 0,
+}
 _SETTINGS: dict[str, Overrides] = {
     "r2gen": _XRAY,
-    "ct2rep": _CT | {"model.width": 64, "model.feed_forward_width": 128, "model.decoder_layers": 1},
+    "ct2rep": _CT | _CT2REP,
     "3d-ct-gpt": _CT | {"model.language_model": "scratch"},
 }
 _SYNTHETIC = (

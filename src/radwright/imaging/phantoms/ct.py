@@ -69,31 +69,34 @@ def draw(case: Case, rng: np.random.Generator) -> NDArray[np.float32]:
 
     paint(oval((0, 0), (0.93, 0.7), 0.02), _FAT)
     paint(oval((0, 0), (0.85, 0.62), 0.02), _TISSUE)
-    aeration = rng.normal(-800, 20)
+    aeration = rng.normal(-780, 50)
     for side, sign in SIGN.items():
+        depth = rng.normal(0.54, 0.02)
         here = {name: found.severity for name, found in case.items() if found.side == side}
         centre = 0.42 * sign
         dome = rng.normal(-0.5, 0.03) - 1.2 * ((x - centre) ** 2 + y**2)
-        lung = oval((centre, 0, -0.2), (0.35, 0.54, 1.05)) * step(z - dome, 0.04)
+        lung = oval((centre, 0, -0.2), (0.35, depth, 1.05)) * step(z - dome, 0.04)
         if "Pleural effusion" in here:  # the patient lies on their back
-            level = 0.4 - 0.18 * here["Pleural effusion"] - 0.6 * (x - centre) ** 2
+            level = 0.45 - 0.25 * here["Pleural effusion"] - 0.6 * (x - centre) ** 2
             paint(lung * step(y - level, 0.03), _FLUID)
             lung = lung * step(level - y, 0.03)
         paint(lung, aeration)
         if emphysema := case.get("Emphysema"):
-            holes = step(rng.standard_normal(SHAPE, np.float32) + 2 * emphysema.severity, 0.3)
+            holes = step(rng.standard_normal(SHAPE, np.float32) + 3 * emphysema.severity, 0.3)
             paint(lung * holes * step(z + 0.2, 0.2), _AIR)
         paint(lung * oval((0.6 * centre, 0.05, 0), (0.1, 0.1, 0.25), 0.4), _TISSUE)  # the hilum
 
+        # Crowded vessels at the base, which a mild consolidation can pass for.
+        at = centre + 0.08 * sign, rng.normal(0, 0.04), rng.normal(-0.2, 0.04)
+        filled = abs(rng.normal(0, 0.2))
         if "Consolidation" in here:
-            at = centre + 0.08 * sign, rng.normal(0, 0.04), rng.normal(-0.25, 0.04)
-            radius = 0.16 + 0.12 * here["Consolidation"]
-            paint(lung * oval(at, (radius,) * 3, 0.3), -250 + 280 * here["Consolidation"])
+            filled += 0.25 + 0.6 * here["Consolidation"]
+        paint(min(filled, 1) * lung * oval(at, (0.24,) * 3, 0.3), _TISSUE)
         if "Lung nodule" in here:
             at = centre + rng.normal(0, 0.03), rng.normal(-0.05, 0.05), rng.normal(0.4, 0.05)
-            paint(oval(at, (0.08 + 0.05 * here["Lung nodule"],) * 3, 0.15), _TISSUE)
+            paint(oval(at, (0.1 + 0.06 * here["Lung nodule"],) * 3, 0.15), _TISSUE)
 
-    heart = rng.normal(0.25, 0.015)
+    heart = rng.normal(0.25, 0.03)
     if enlarged := case.get("Cardiomegaly"):
         heart += 0.05 + 0.1 * enlarged.severity
     paint(oval((0.08, -0.2, -0.25), (heart, 0.9 * heart, 1.1 * heart)), _BLOOD)
