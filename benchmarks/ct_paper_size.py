@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from benchmarks.paper_size import machine, timed
+from benchmarks.timing import machine, timed
 from radwright.core.device import choose_device
 from radwright.imaging.phantoms import write_ct_phantoms
 from radwright.models.ct2rep import PAPER, CT2Rep

@@ -3,7 +3,7 @@
 Usage: python -m recipes.knowlab BROAD.csv TARGET.csv FOLDER [--models NAME...] [--quick STUDIES]
 
 Without --quick this is the paper's preset, which wants a GPU. With it, each stage is one epoch
-over at most that many studies, at a rate that suits so few steps.
+over at most that many studies, with a rate and a batch that suit so few, and decoding is in int8.
 """
 
 from argparse import ArgumentParser
@@ -66,7 +66,8 @@ def train_all(
             for name, table in {"broad": broad, "target": target}.items()
         )
         rate = 1e-3 if "t5" in model.lower() else 1e-4
-        settings = {"train.epochs": 1, "train.learning_rate": rate, "model.unseen_token_step": 32}
+        settings = {"train.epochs": 1, "train.learning_rate": rate, "train.batch_size": 8}
+        settings |= {"model.unseen_token_step": 32, "decoding.quantise": True}
 
     def trained(name: str, start: str | Path, table: Path, frozen: int = 0) -> Path:
         changes = settings | {"train.freeze_last": frozen}

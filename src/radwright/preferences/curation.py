@@ -32,6 +32,8 @@ class PairSettings(Settings):
     similar: Literal["reports", "findings"] = "reports"
     """Candidates are the nearest reports, or those of the studies with the nearest findings."""
     candidates: PositiveInt = 20
+    ties: Literal["nearest", "shortest"] = "nearest"
+    """Which to reject of the candidates whose findings differ equally."""
     conflict_rule: ConflictRule = "contradiction"
     normal_share: float = Field(0.1, ge=0, le=1)
     """At most this share of the pairs choose a normal report."""
@@ -40,7 +42,7 @@ class PairSettings(Settings):
 _DEFAULTS = {
     "xray": PairSettings(),
     "ct": PairSettings(labels="ct-rate"),
-    "text": PairSettings(similar="findings", normal_share=0.5),
+    "text": PairSettings(similar="findings", ties="shortest", normal_share=0.3),
 }
 _PAPER = PairSettings(embedder="biomedvlp", labeler="chexbert", normal_share=1)
 _PAPER_CT = _PAPER.model_copy(update={"labeler": "radbert-ct", "labels": "ct-rate"})
@@ -89,12 +91,15 @@ def curate(
         ]
     supported = sum(not theirs for theirs in candidates) - alone
 
+    if settings.ties == "shortest":
+        candidates = [sorted(theirs, key=lambda n: len(texts[n].split())) for theirs in candidates]
+
     rejected_of = {}
     for study, theirs in enumerate(candidates):
         if theirs and settings.selection != "abnormality-aware":
             rejected_of[study] = theirs[rng.integers(len(theirs))]
         elif (distances := jaccard_distance(findings[theirs], findings[study])).any():
-            rejected_of[study] = theirs[distances.argmax()]  # the nearest, where several tie
+            rejected_of[study] = theirs[distances.argmax()]  # the first, where several tie
 
     normal = findings.sum(axis=1) == 0
     if NO_FINDING in labeler.findings:

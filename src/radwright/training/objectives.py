@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from radwright.core.cache import RowCache, digest
 from radwright.models.interface import ReportModel
@@ -86,15 +87,13 @@ class Preference:
 
     def _log_probs(self, samples: Sequence[int]) -> Tensor:
         """[pairs, 3], from one encoding of each study. An empty text scores 0."""
-        texts = [text for n in samples for text in self._texts[n]]
-        places = [place for place, text in enumerate(texts) if text]
+        wanted = [(owner, text) for owner, n in enumerate(samples) for text in self._texts[n]]
+        distinct = list(dict.fromkeys((owner, text) for owner, text in wanted if text))
+        owners, texts = zip(*distinct, strict=True)
         condition = self._model.encode([self._studies[n] for n in samples])
-        scored = self._model.log_probs(
-            condition, [texts[place] for place in places], [place // 3 for place in places]
-        )
-        log_probs = scored.new_zeros(len(texts))
-        log_probs[places] = scored
-        return log_probs.view(-1, 3)
+        scored = functional.pad(self._model.log_probs(condition, texts, owners), (0, 1))
+        place_of = {key: place for place, key in enumerate(distinct)}
+        return scored[[place_of.get(key, -1) for key in wanted]].view(-1, 3)
 
     @torch.no_grad()
     def _score_reference(self) -> Tensor:

@@ -144,7 +144,7 @@ def _in_order(frames: Sequence[_Frame], normal: Vector) -> list[_Frame]:
     for frame in sorted(frames, key=lambda frame: float(frame.position @ normal)):
         if not ordered or (frame.position - ordered[-1].position) @ normal > _SAME_PLACE_MM:
             ordered.append(frame)
-        elif not np.array_equal(*_slices([ordered[-1], frame])):
+        elif not _same_pixels(ordered[-1], frame):
             raise Fault(
                 "Different slices at one position",
                 "The series holds several phases or scans. Put one in a folder of its own.",
@@ -171,3 +171,8 @@ def _slices(frames: Sequence[_Frame]) -> Iterator[Slice]:
                 values = rescaled(stored, frame.slope, frame.intercept)
                 values[dicom.padding(header, stored)] = NO_VALUE
                 yield values
+
+
+def _same_pixels(first: _Frame, second: _Frame) -> bool:
+    ours, theirs = _slices([first, second])
+    return np.array_equal(ours, theirs)
