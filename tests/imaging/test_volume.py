@@ -1,6 +1,7 @@
 import gzip
 import itertools
 import json
+import logging
 import shutil
 from functools import partial
 
@@ -154,6 +155,8 @@ def test_an_enhanced_file(tmp_path):
     path = write_dicom(tmp_path / "a", BODY[::-1] + 1024, Modality="CT", **tags)
     assert np.array_equal(read_volume(path, OWN_GRID), BODY)
     assert np.array_equal(read_volume(tmp_path, OWN_GRID), BODY)
+    respaced = described(tmp_path / "a.ct.json", volume="a", spacing=[1, 1, 1])
+    assert "spacing: not for this format" in refused(respaced)
 
 
 def test_copies_localisers_and_stray_files_are_left_out(tmp_path):
@@ -296,6 +299,17 @@ def test_a_first_slice_of_air_is_no_fault(tmp_path):
     assert places == ["a.nii|a.nii", "b.nii", "c.nii"]
 
 
+@pytest.mark.filterwarnings("ignore:Invalid value for VR UI")
+def test_a_programs_log_gets_no_header_text(tmp_path, monkeypatch):
+    for path in series(tmp_path / "ct", SeriesInstanceUID="1.2345").iterdir():
+        path.write_bytes(path.read_bytes().replace(b"1.2345", b"Secret"))
+    log = logging.FileHandler(tmp_path / "log")
+    monkeypatch.setattr(logging.root, "handlers", [log])
+    read_volume(tmp_path / "ct", OWN_GRID)
+    log.close()
+    assert "Secret" not in (tmp_path / "log").read_text()
+
+
 def test_a_description_replaces_the_header(tmp_path, expected):
     write_nifti(tmp_path / "raw.nii.gz", BODY[:, ::-1, ::-1] + 8192, (1, 1, 1))
     facts = {
@@ -317,6 +331,7 @@ def test_a_description_replaces_the_header(tmp_path, expected):
         ({"spacing": [float("nan"), 1, 1]}, "(spacing): Invalid CT description"),
         ({"series": 2}, "not for this format"),
         ({"volume": "moved.nii"}, "moved.nii): Missing image"),
+        ({"volume": "moved", "series": 2}, "moved): Missing image"),
     ],
 )
 def test_description_refusals(tmp_path, content, message):

@@ -99,3 +99,9 @@ def test_a_drive_that_is_not_here_is_named_where_images_are_needed(tmp_path, pat
 
 def test_a_report_that_a_spreadsheet_ran_as_a_formula_is_a_gap(tmp_path):
     assert read(tmp_path, "id,findings\n1,#NAME?\n").studies[0].findings == ""
+
+
+def test_a_doubled_first_slash_that_leads_somewhere_is_no_network_share(tmp_path):
+    (tmp_path / "a.png").touch()
+    (tmp_path / "t.csv").write_text(f"id,images\n1,/{tmp_path}/a.png\n")
+    assert read_studies(tmp_path / "t.csv", ["images"]).studies[0].images[0].exists()

@@ -172,13 +172,15 @@ def test_reports_first_and_images_later(mirror, tmp_path):
     ("archive", "message"),
     [
         (packed("../CXR1_a.png"), "leaves the archive"),
+        (packed("..\\CXR1_a.png"), "leaves the archive"),
+        (packed("images/C:CXR1_a.png"), "leaves the archive"),
         (packed("CXR1_a.png", kind=tarfile.SYMTYPE), "holds a link"),
         (packed("CXR1_a.png", bytes(20_000_001)), "the limit is 20,000,000"),
         (packed("CXR1_a.png", OLD)[:-8] + bytes(8), "damaged"),
         (packed("notes.txt"), "holds no images"),
         (b"<html>Sign in</html>", "damaged"),
     ],
-    ids=["outside", "link", "huge", "checksum", "empty", "page"],
+    ids=["outside", "backslash", "drive", "link", "huge", "checksum", "empty", "page"],
 )
 def test_a_bad_archive_leaves_nothing_unpacked(mirror, tmp_path, archive, message):
     mirror.files["/NLMCXR_png.tgz"] = archive

@@ -1,5 +1,6 @@
 """What X-rays and CT slices share: DICOM headers, pixel decoders and padding."""
 
+import logging
 import warnings
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -15,6 +16,7 @@ from radwright.imaging.faults import Fault, decoding
 
 # Its warnings about values that break the standard quote them, and they may identify a patient.
 warnings.filterwarnings("ignore", module="pydicom")
+logging.getLogger("pydicom").propagate = False  # it logs them too, to whatever a program has set up
 
 OTHER_MODALITIES = ("MR", "PT", "NM", "US", "SEG", "RTDOSE")
 

@@ -139,7 +139,7 @@ def _check_drives(studies: Iterable[Study], problems: Problems) -> None:
         for name in study.image_names:
             may_have_drive = name[1:2] in (":", "/")
             drive = PureWindowsPath(name).drive if may_have_drive else ""
-            if drive and not os.access(f"{drive}/", os.F_OK):
+            if drive and not os.access(f"{name[: len(drive)]}/", os.F_OK):
                 problems.add(
                     "Path on a Windows drive or network share",
                     "Copy or mount the files, and write their paths relative to the table.",

@@ -216,8 +216,8 @@ def _count_overlap(samples: Sequence[Sample], patients: Sequence[str]) -> int:
     splits = defaultdict(set)
     for sample, patient in zip(samples, patients, strict=True):
         splits[patient].add(sample.split)
-    if not any(sample.patient_id or sample.study_id for sample in samples):
-        note("The data set names no patients, so one may be in two splits unseen.")
+    if not any(sample.patient_id for sample in samples):
+        note("These files name no patients, so one may be in two splits unseen.")
     if count := sum(len(theirs) > 1 for theirs in splits.values()):
         note(f"{count:,} patients are in two splits. Training lists them, and refuses the table.")
     return count

@@ -101,6 +101,12 @@ def test_the_publishers_own_sections_can_be_used(put, imported):
     assert sections(imported("mimic-cxr", reports=path)[0]) == {"51": ("Also theirs.", "Theirs.")}
 
 
+def test_sections_alone_warn_that_patients_are_unknown(put, imported, capsys):
+    rows = [["study", "impression", "findings"], ["s51", "Theirs.", ""]]
+    imported("mimic-cxr", put("alone/mimic_cxr_sectioned.csv", rows))
+    assert "name no patients" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("name", "file", "opacity"),
     [

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
 
 from radwright.imaging.faults import Fault, decoding
+from radwright.imaging.formats import is_nifti
 
 _FAULT = "Invalid CT description", "Correct it. The keys are in docs/images.md."
 
@@ -36,7 +37,7 @@ class Description(BaseModel):
                 raise Fault(*_FAULT, ", ".join(sorted(keys)) or "not a JSON object") from None
         volume = path.parent / found.volume
         given = set(found.model_dump(exclude_none=True)) - {"volume"}
-        if unused := given - {"series"} if volume.is_dir() else given & {"series"}:
+        if unused := given & {"series"} if is_nifti(volume) else given - {"series"}:
             raise Fault(*_FAULT, f"{', '.join(sorted(unused))}: not for this format")
         return found.model_copy(update={"volume": volume})
 

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from radwright.core.errors import UserError
@@ -89,7 +89,7 @@ def _tar(path: Path, pattern: str) -> Iterator[tuple[PurePosixPath, bytes]]:
     with tarfile.open(path) as archive:
         for member in archive:
             name = PurePosixPath(member.name)
-            if not (member.isfile() or member.isdir()) or name.is_absolute() or ".." in name.parts:
+            if not (member.isfile() or member.isdir()) or _leaves_archive(member.name):
                 raise UserError(
                     f"{path} holds a link, or a path that leaves the archive: {member.name!r}. "
                     "Delete it, and download it from a source that you trust."
@@ -100,6 +100,12 @@ def _tar(path: Path, pattern: str) -> Iterator[tuple[PurePosixPath, bytes]]:
         # gzip's checksum lies past the last member.
         while archive.fileobj and archive.fileobj.read(1 << 20):
             pass
+
+
+def _leaves_archive(name: str) -> bool:
+    """On any system: Windows also has drives, and takes a backslash for a slash."""
+    paths = [PureWindowsPath(part) for part in (name, PurePosixPath(name).name)]
+    return any(path.anchor or ".." in path.parts for path in paths)
 
 
 def _read_columns(path: Path, names: Sequence[str]) -> dict[str, list[str]]:
