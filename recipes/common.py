@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+import xxhash
+
 import radwright
 from radwright.metrics.bootstrap import Estimate
 
@@ -14,8 +16,15 @@ def once(path: Path, make: Callable[[Path], object]) -> Path:
     return path
 
 
+def mark(*files: Path) -> str:
+    """For the name of what is made from these files, so that a change to one makes it anew."""
+    return xxhash.xxh3_64_hexdigest(b"".join(file.read_bytes() for file in files))[:8]
+
+
 def predictions(checkpoint: Path, table: Path, split: str) -> Path:
-    path = checkpoint.with_name(f"{checkpoint.name}-{split}.csv")
+    path = checkpoint.with_name(
+        f"{checkpoint.name}-{split}-{mark(checkpoint / 'model.safetensors', table)}.csv"
+    )
     return once(path, lambda output: radwright.generate(checkpoint, table, output, split=split))
 
 

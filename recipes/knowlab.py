@@ -14,7 +14,7 @@ import polars as pl
 
 import radwright
 from radwright.scorecard import Scorecard
-from recipes.common import interval, once, predictions, print_table
+from recipes.common import interval, mark, once, predictions, print_table
 
 SCORES = ("bleu4", "rouge_l", "bertscore", "chexbert_f1_micro_5", "radgraph_partial", "abnormal_f1")
 
@@ -28,11 +28,12 @@ def main() -> None:
     parser.add_argument("--split", default="test")
     asked = parser.parse_args()
 
+    variant = f"{asked.quick or 'paper'}-{mark(asked.broad, asked.target)}"
     broad_cards, target_cards, gains = {}, {}, []
     for model in asked.models:
         name = Path(model).name
         first, systems = train_all(
-            model, asked.broad, asked.target, asked.folder / name, asked.quick
+            model, asked.broad, asked.target, asked.folder / f"{name}-{variant}", asked.quick
         )
         written = predictions(first, asked.broad, asked.split)
         broad_cards[name] = radwright.evaluate(written, asked.broad, protocol="radsum23")

@@ -3,7 +3,8 @@
 Usage: python -m recipes.summary_alignment OPENI_FOLDER RUN_FOLDER [--seeds 3] [--split test]
 
 RUN_FOLDER is that of `radwright run` on the folder's studies.csv, and gives seed 0. Its base model
-is aligned again with each other seed, which draws other pairs and another order.
+is aligned again with each other seed, which draws other pairs and another order. The interval
+resamples studies, so it holds none of the variation in training a base model.
 """
 
 from argparse import ArgumentParser
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 import radwright
 from radwright.labels import load_labeler, positive
 from radwright.metrics.bootstrap import Estimate, resampled_totals
-from recipes.common import interval, once, predictions, print_table
+from recipes.common import interval, mark, once, predictions, print_table
 
 SCORES = ("clinical_errors", "mesh_errors", "rouge_l_stemmed", "unfaithful_rate")
 
@@ -32,8 +33,12 @@ def main() -> None:
     asked = parser.parse_args()
     table, base = asked.openi / "studies.csv", asked.run / "base"
 
+    run_mark = mark(asked.run / "aligned" / "radwright.json", table)
     aligned = [asked.run / "aligned"] + [
-        once(asked.run / f"aligned-{seed}", partial(radwright.align, base, table, seed=seed))
+        once(
+            asked.run / f"aligned-{seed}-{run_mark}",
+            partial(radwright.align, base, table, seed=seed),
+        )
         for seed in range(1, asked.seeds)
     ]
     before, *afters = (

@@ -57,7 +57,10 @@ _FOLDER = TemporaryDirectory()
 def tiny_network(kind):
     """The folder of a network of this model type."""
     tokenizer = _character_tokenizer() if "t5" in kind else _byte_tokenizer()
-    sizes = {"vocab_size": len(tokenizer), **(ENCODER_DECODERS | DECODERS)[kind]}
+    sizes = {
+        "vocab_size": len(tokenizer) + 10 * ("t5" in kind),
+        **(ENCODER_DECODERS | DECODERS)[kind],
+    }
     loader = AutoModelForCausalLM if kind in DECODERS else AutoModelForSeq2SeqLM
     with torch.random.fork_rng():
         torch.manual_seed(0)

@@ -31,7 +31,8 @@ def plain_inputs(model, study):
 
 def plain_score(model, study, text):
     holder = getattr(model, "language", model)
-    labels = torch.tensor([holder.tokens.target(text, 99)])
+    own = holder.tokens.tokenizer(text_target=text).input_ids
+    labels = torch.tensor([own if holder is model else holder.tokens.target(text, 99)])
     inputs = dict(plain_inputs(model, study))
     if holder is model:
         start = torch.tensor([[model.network.config.decoder_start_token_id]])
@@ -62,8 +63,14 @@ def test_scores_are_those_of_plain_transformers(kind, row_tokens, monkeypatch):
 def test_texts_are_those_of_plain_transformers(kind, ban):
     model = summariser(kind)
     holder = getattr(model, "language", model)
-    decoding = Decoding(beams=1, min_tokens=0, max_tokens=10, no_repeat_ngram=ban)
+    decoding = Decoding(
+        beams=1,
+        min_tokens=1 if kind in ("bart", "m2m_100") else 2,
+        max_tokens=10,
+        no_repeat_ngram=ban,
+    )
     options = {"num_beams": 1, "max_new_tokens": 10, "no_repeat_ngram_size": ban}
+    options |= {"forced_bos_token_id": None, "min_new_tokens": 2}
     plain = [holder.network.generate(**plain_inputs(model, s), **options)[0] for s in STUDIES]
     expected = [holder.tokens.text(ids.tolist()) for ids in plain]
     before = model.fingerprint()
@@ -88,9 +95,25 @@ def test_adapters_are_folded_into_a_plain_network(tmp_path):
 @pytest.mark.parametrize("kind", ["bart", "t5"])
 def test_signs_and_end_marks_in_a_report_stay_text(kind):
     tokens = summariser(kind).tokens
-    ids = tokens.of("nodule <5 mm </s> ±")
-    assert tokens.end not in ids
-    assert tokens.text(ids).replace(" ", "") == "nodule<5mm</s>±"
+    assert tokens.text(tokens.of("nodule <5 mm ± 5")) == "nodule <5 mm ± 5"
+    assert tokens.end not in tokens.of("a </s> b")
+
+
+def test_added_characters_are_trained_and_saved(tmp_path):
+    model = summariser("t5", trained="layers")
+    assert model.network.get_input_embeddings().weight.requires_grad
+    model.save(tmp_path)
+    loaded = model.load(tmp_path, model.settings.model_dump())
+    assert loaded.tokens.of("<5 mm") == model.tokens.of("<5 mm")
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("kind", ["bart", "t5"])
+def test_both_engines_find_the_same_beams(kind):
+    model, decoding = summariser(kind), Decoding(beams=5, min_tokens=6, max_tokens=6)
+    assert write_reports(model, STUDIES, decoding) == model.generate(
+        model.encode(STUDIES), decoding
+    )
 
 
 @torch.no_grad()

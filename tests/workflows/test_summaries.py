@@ -15,7 +15,7 @@ from radwright.labels.faithfulness import check_summary
 from radwright.studies.table import read_studies
 from radwright.studies.table_files import read_table, write_table
 from radwright.training.validation import Validation
-from radwright.workflows.generate import CUT
+from radwright.workflows.generate import CUT, UNFINISHED
 
 FINDINGS, IMPRESSIONS = map(list, zip(*CASES, strict=True))
 BRIEF = FP32 | {"train.epochs": 1, "model.max_tokens": 16}
@@ -98,7 +98,12 @@ def test_unsupported_summaries_and_cut_findings_are_flagged(summariser, tmp_path
     assert written.flags["1"] == list(map(str, check_summary(findings[0], written["1"]))) != []
     assert CUT in written.flags["2"]
     assert read_table(tmp_path / "out.csv", ["id"]).columns["flags"][1].endswith(CUT)
-    assert "1 studies are too long" in capsys.readouterr().err
+    assert f"1 summaries are flagged: {CUT}" in capsys.readouterr().err
+
+
+def test_a_summary_that_hits_the_limit_is_flagged(summariser):
+    written = radwright.generate(summariser, findings=FINDINGS, settings={"decoding.max_tokens": 8})
+    assert [UNFINISHED in flags for flags in written.flags.values()] == [False, False, False, True]
 
 
 def test_radsum_lines_stay_in_step(summariser, tmp_path):
@@ -126,7 +131,7 @@ def test_bad_text_is_refused(summariser, content, cause, monkeypatch):
 
 def test_findings_given_as_a_path_stay_out_of_the_message(summariser):
     with pytest.raises(UserError, match="Cannot read") as refusal:
-        radwright.generate(summariser, "There is a 1.5 cm nodule in the lung.")
+        radwright.generate(summariser, "There is a nodule of 1.5cm")
     assert "nodule" not in str(refusal.value)
 
 
@@ -145,9 +150,12 @@ def test_a_stage_freezes_the_last_layers_of_both_stacks(table, tmp_path, kind):
     assert manifest(two)["decoding"]["no_repeat_ngram"] == 2
 
 
-def test_a_checkpoint_can_be_trained_further(summariser, table, tmp_path):
-    folder = radwright.train(table, tmp_path / "more", model=summariser, settings=BRIEF)
-    assert len(manifest(folder)["stages"]) == 3
+def test_a_checkpoint_can_be_trained_further(table, tmp_path):
+    settings = BRIEF | {"model.indication": True}
+    first = radwright.train(table, tmp_path / "one", model=tiny_network("bart"), settings=settings)
+    further = manifest(radwright.train(table, tmp_path / "two", model=first, settings=BRIEF))
+    assert len(further["stages"]) == 2
+    assert further["model"]["indication"]
 
 
 def test_a_decoder_only_model_goes_the_whole_way(tmp_path):
@@ -155,6 +163,14 @@ def test_a_decoder_only_model_goes_the_whole_way(tmp_path):
     card = radwright.run(table, tmp_path / "run", model=tiny_network("llama"), settings=BRIEF)
     assert manifest(tmp_path / "run" / "aligned")["family"] == "decoder-only"
     assert card.n == 4
+    base, aligned = (
+        load_file(tmp_path / "run" / n / "model.safetensors") for n in ("base", "aligned")
+    )
+    start = load_file(f"{tiny_network('llama')}/model.safetensors")
+    assert start.keys() == base.keys() == aligned.keys()
+    assert {name for name in start if not start[name].equal(base[name])} == {
+        name for name in start if "_proj" in name
+    }
 
 
 def test_long_text_and_identifiers_are_counted(tmp_path, capsys):

@@ -43,7 +43,7 @@ def _setting(text: str, *names: str) -> Any:
     return Option(*names, help=text, rich_help_panel="Settings")
 
 
-Backbone = Annotated[str | None, _setting("A transformers image model, a CT checkpoint, or scratch.")]
+Backbone = Annotated[str | None, _setting("An image model, a CT checkpoint, or scratch.")]
 Embedder = Annotated[str | None, _setting("lexical, biomedvlp, or a sentence encoder.")]
 Selection = Annotated[str | None, _setting("random, retrieved or abnormality-aware.")]
 ConflictRule = Annotated[str | None, _setting("contradiction, or the paper's literal rule.")]

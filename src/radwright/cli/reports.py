@@ -41,7 +41,9 @@ def label(
 def pairs(
     table: o.Table,
     output: o.OutputTable = None,
-    section: o.Section = "findings",
+    task: o.Task = None,
+    section: o.WrittenSection = None,
+    labels: o.Labels = None,
     preset: o.Preset = "default",
     seed: o.Seed = 0,
     overwrite: o.Overwrite = False,
@@ -55,13 +57,19 @@ def pairs(
     built = radwright.pairs(
         table,
         output,
+        task=task,
         section=section,
         preset=preset,
         seed=seed,
         overwrite=overwrite,
         settings=o.overrides(
             assignments,
-            pairs={"embedder": embedder, "selection": selection, "conflict_rule": conflict_rule},
+            pairs={
+                "embedder": embedder,
+                "selection": selection,
+                "conflict_rule": conflict_rule,
+                "labels": labels,
+            },
             device={"name": device},
         ),
     )

@@ -11,6 +11,7 @@ import huggingface_hub.constants
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, RemoteEntryNotFoundError
 from safetensors import SafetensorError
+from transformers import AutoConfig
 from transformers.utils import logging
 
 from radwright.core.errors import Unavailable, UserError
@@ -52,6 +53,10 @@ def loading(name: str) -> Iterator[None]:
             f"Cannot load {name}. Check the name and the connection, or give a folder that holds "
             f"the model. ({reason})"
         ) from None
+
+
+def model_type(name: str) -> str:
+    return str(load(AutoConfig, name).model_type)
 
 
 def load_model(loader: Any, name: str, **options: Any) -> Any:

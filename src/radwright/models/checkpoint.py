@@ -28,7 +28,7 @@ class _Format(BaseModel):
     format_version: int
 
 
-class _Manifest(_Format):
+class Manifest(_Format):
     radwright_version: str
     files: list[str]
     family: str
@@ -60,7 +60,7 @@ class Checkpoint:
             content = (folder / MANIFEST).read_bytes()
             if _Format.model_validate_json(content).format_version > FORMAT_VERSION:
                 raise UserError(f"{folder} was written by a newer Radwright. Upgrade this one.")
-            manifest = _Manifest.model_validate_json(content)
+            manifest = Manifest.model_validate_json(content)
             model = FAMILIES[manifest.family].load(folder, manifest.model)
         except PermissionError:
             raise UserError(f"{folder} cannot be read. Check its files' permissions.") from None
@@ -84,7 +84,7 @@ class Checkpoint:
             self.model.save(draft)
             card = model_card(self.family, self.model.reads, self.section, self.stages)
             (draft / "README.md").write_text(card, "utf-8")
-            manifest = _Manifest(
+            manifest = Manifest(
                 format_version=FORMAT_VERSION,
                 radwright_version=__version__,
                 files=sorted(_files(draft)),
@@ -99,12 +99,12 @@ class Checkpoint:
                 shutil.copymode(draft / MANIFEST, weights)
 
 
-def earlier_stages(source: StrPath | None) -> list[dict[str, Any]]:
-    """What a pretrained model has already been trained on, if it is a checkpoint of ours."""
+def read_manifest(source: StrPath | None) -> Manifest | None:
+    """Of a pretrained model, if it is a checkpoint of ours."""
     if source is None or not Path(source, MANIFEST).is_file():
-        return []
+        return None
     try:
-        return _Manifest.model_validate_json(Path(source, MANIFEST).read_bytes()).stages
+        return Manifest.model_validate_json(Path(source, MANIFEST).read_bytes())
     except ValueError:
         raise UserError(f"{source} has a damaged {MANIFEST}. Copy it again.") from None
 
@@ -118,7 +118,7 @@ def claim_checkpoint(folder: StrPath, *, overwrite: bool) -> Path:
     path = claim_folder(folder, overwrite=overwrite, marker=MANIFEST)
     foreign = _files(path)
     with suppress(OSError, ValueError):  # with no readable manifest, no file is known to be ours
-        foreign -= set(_Manifest.model_validate_json((path / MANIFEST).read_bytes()).files)
+        foreign -= set(Manifest.model_validate_json((path / MANIFEST).read_bytes()).files)
     if foreign:
         raise UserError(f"{path} also holds {min(foreign)}, which would be lost. Move it out.")
     return path

@@ -32,6 +32,8 @@ class PairSettings(Settings):
     similar: Literal["reports", "findings"] = "reports"
     """Candidates are the nearest reports, or those of the studies with the nearest findings."""
     candidates: PositiveInt = 20
+    unsupported_only: bool = False
+    """Reject only what the faithfulness check flags against the study's findings."""
     ties: Literal["nearest", "shortest"] = "nearest"
     """Which to reject of the candidates whose findings differ equally."""
     conflict_rule: ConflictRule = "contradiction"
@@ -42,15 +44,20 @@ class PairSettings(Settings):
 _DEFAULTS = {
     "xray": PairSettings(),
     "ct": PairSettings(labels="ct-rate"),
-    "text": PairSettings(similar="findings", ties="shortest", normal_share=0.3),
+    "text": PairSettings(
+        similar="findings", unsupported_only=True, ties="shortest", normal_share=0.3
+    ),
 }
 _PAPER = PairSettings(embedder="biomedvlp", labeler="chexbert", normal_share=1)
-_PAPER_CT = _PAPER.model_copy(update={"labeler": "radbert-ct", "labels": "ct-rate"})
+_PAPERS = {
+    "xray": _PAPER,
+    "ct": _PAPER.model_copy(update={"labeler": "radbert-ct", "labels": "ct-rate"}),
+    "text": _DEFAULTS["text"],  # neither paper aligns a summariser
+}
 
 
 def pair_settings(preset: str, reads: str, overrides: Overrides) -> PairSettings:
-    paper = _PAPER_CT if reads == "ct" else _PAPER
-    return (paper if preset == "paper" else _DEFAULTS[reads]).overridden(overrides)
+    return (_PAPERS if preset == "paper" else _DEFAULTS)[reads].overridden(overrides)
 
 
 @dataclass(frozen=True)
@@ -84,7 +91,7 @@ def curate(
         vectors = embed(pool.texts, settings.embedder, device_overrides)
         candidates = pool.nearest(vectors, settings.candidates)
     alone = sum(not theirs for theirs in candidates)
-    if section == "impression":
+    if settings.unsupported_only:
         candidates = [
             [other for other in theirs if _is_unsupported(texts[other], study)]
             for study, theirs in zip(training, candidates, strict=True)

@@ -147,7 +147,8 @@ def _idle_checks(history: Sequence[Figures], kept: Figures) -> int:
 
 
 def _trained_state(model: ReportModel[Any]) -> dict[str, Tensor]:
-    frozen = {name for name, weights in model.named_parameters() if not weights.requires_grad}
+    parameters = model.named_parameters(remove_duplicate=False)
+    frozen = {name for name, weights in parameters if not weights.requires_grad}
     return {
         name: tensor.to("cpu", copy=True)
         for name, tensor in model.state_dict().items()

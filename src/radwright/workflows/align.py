@@ -10,9 +10,11 @@ import torch
 from radwright.core.device import choose_device
 from radwright.core.errors import UserError
 from radwright.core.files import StrPath
+from radwright.core.progress import note
 from radwright.core.settings import Overrides, check_choices
 from radwright.core.sources import Sources
 from radwright.models.checkpoint import Checkpoint, claim_checkpoint
+from radwright.models.summary.summariser import Summariser
 from radwright.preferences.curation import PairSettings, pair_settings
 from radwright.preferences.pair import Pair, read_pairs
 from radwright.training.objectives import Preference
@@ -64,8 +66,9 @@ class Alignment:
     pairs: Sequence[Pair]
     curation: PairSettings | None
     """None where the pairs came from a file."""
+    taught: Sequence[Pair]
+    """The pairs as the model should write them."""
     schedule: AlignSettings
-    drops_hindsight: bool
 
     @classmethod
     def plan(
@@ -84,21 +87,26 @@ class Alignment:
         else:
             curation = pair_settings(preset, corpus.reads, overrides)
             pairs = build_pairs(corpus, curation, seed, overrides)
+        drops = drops_hindsight(model.reads, preset, overrides)
+        taught = pairs_without_hindsight(pairs) if drops else pairs
+        if preset == "paper" and model.reads == "ct":
+            overrides = {"align.batch_size": 1, **overrides}
         schedule = align_settings(
-            method, preset, len(pairs), model.width, overrides, model.alignment_plan
+            method, preset, len(taught), model.width, overrides, model.alignment_plan
         )
-        return cls(
-            method, pairs, curation, schedule, drops_hindsight(model.reads, preset, overrides)
-        )
+        return cls(method, pairs, curation, taught, schedule)
 
     def run(self, policy: Checkpoint, corpus: Corpus, seed: int) -> None:
-        pairs = pairs_without_hindsight(self.pairs) if self.drops_hindsight else self.pairs
-        paired = {pair.id for pair in pairs}
+        paired = {pair.id for pair in self.taught}
         studies = {study.id: study for study in corpus.train if study.id in paired}
         torch.manual_seed(seed)
         policy.model.freeze_for_alignment()
         policy.model.cache_features([*studies.values(), *corpus.val])
-        objective = Preference(policy.model, pairs, studies, self.schedule)
+        objective = Preference(policy.model, self.taught, studies, self.schedule)
+        if isinstance(model := policy.model, Summariser):
+            model.note_cuts(list(studies.values()))
+            if cut := sum(length >= model.settings.max_tokens for length in objective.lengths):
+                note(f"{cut:,} pairs have a text that is cut at model.max_tokens.")
         run_stage(policy, corpus, self.method, objective, self.schedule, seed)
         check_quantisation(policy, corpus)
         if self.curation:

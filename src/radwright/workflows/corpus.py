@@ -17,7 +17,7 @@ from radwright.studies.splits import SPLITS
 from radwright.studies.study import Study, section_columns
 from radwright.studies.table import StudyTable, check_splits, read_studies
 from radwright.workflows.inputs import check_inputs, input_column, input_of, label_set_for
-from radwright.workflows.targets import drops_hindsight, studies_without_hindsight
+from radwright.workflows.targets import KEEP_REMEDY, drops_hindsight, studies_without_hindsight
 
 if TYPE_CHECKING:
     from radwright.models.interface import Input
@@ -46,7 +46,7 @@ class Corpus:
             return self
         train = studies_without_hindsight(self.train, self.section, "training")
         if not train:
-            raise UserError("No report is left. Pass --set targets.hindsight=keep.")
+            raise UserError(f"The reports speak only of earlier studies and calls. {KEEP_REMEDY}")
         return replace(
             self, train=train, val=studies_without_hindsight(self.val, self.section, "val")
         )

@@ -13,6 +13,7 @@ from radwright.core.progress import note
 from radwright.core.settings import Overrides, check_choices
 from radwright.labels.faithfulness import check_summary
 from radwright.models.checkpoint import Checkpoint
+from radwright.models.decoding import Decoding
 from radwright.models.summary.summariser import Summariser
 from radwright.studies.study import Study
 from radwright.studies.submissions import write_radsum23, write_rexrank
@@ -21,6 +22,7 @@ from radwright.workflows.generate_inputs import is_rexrank, read_inputs
 from radwright.workflows.predictions import prediction_records
 
 CUT = "input: too long, so its end was not read"
+UNFINISHED = "output: stopped at the length limit"
 
 _LINES = (".tok", ".txt")
 _REXRANK = ".json"
@@ -93,20 +95,29 @@ def reports_by_id(checkpoint: Checkpoint, studies: Sequence[Study], seed: int) -
     torch.manual_seed(seed)
     written = Generated(zip((s.id for s in studies), checkpoint.write(studies), strict=True))
     if isinstance(model, Summariser):
-        written.flags = _flags(model, studies, written)
+        written.flags = _flags(model, checkpoint.decoding, studies, written)
     return written
 
 
-def _flags(model: Summariser, studies: Sequence[Study], written: Generated) -> dict[str, list[str]]:
+def _flags(
+    model: Summariser, decoding: Decoding, studies: Sequence[Study], written: Generated
+) -> dict[str, list[str]]:
     flags = {s.id: list(map(str, check_summary(s.findings, written[s.id]))) for s in studies}
     if flagged := sum(map(bool, flags.values())):
         note(
             f"{flagged:,} of {len(studies):,} summaries are flagged as unfaithful to the findings."
         )
-    if cut := list(filter(model.is_cut, studies)):
-        note(f"The findings of {len(cut):,} studies are too long for the model, and were cut.")
-    for study in cut:
-        flags[study.id].append(CUT)
+    limits = {
+        CUT: [study for study in studies if model.is_cut(study)],
+        UNFINISHED: [
+            study for study in studies if model.is_unfinished(written[study.id], decoding)
+        ],
+    }
+    for flag, theirs in limits.items():
+        if theirs:
+            note(f"{len(theirs):,} summaries are flagged: {flag}.")
+        for study in theirs:
+            flags[study.id].append(flag)
     return flags
 
 

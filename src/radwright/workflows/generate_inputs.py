@@ -1,11 +1,14 @@
 """The studies that `generate` is given: tables, images, volumes, text and benchmark files."""
 
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from radwright.core.errors import Problems, UserError, shown
 from radwright.core.files import StrPath
+from radwright.imaging.formats import is_description
 from radwright.models.interface import Input
 from radwright.studies.limits import MOST_CHARACTERS, check_length
 from radwright.studies.sections import split_sections
@@ -60,13 +63,16 @@ def read_inputs(
 
 
 def is_rexrank(name: str, reads: Input) -> bool:
-    return reads == "xray" and Path(name).suffix.lower() == ".json"
+    return (
+        reads == "xray" and Path(name).suffix.lower() == ".json" and not is_description(Path(name))
+    )
 
 
 def _study_of_file(name: str) -> Study:
     shown_name = "Standard input" if name == STANDARD_INPUT else _shown_path(name)
     try:
-        with sys.stdin.buffer if name == STANDARD_INPUT else Path(name).open("rb") as file:
+        stdin = name == STANDARD_INPUT
+        with nullcontext(sys.stdin.buffer) if stdin else Path(name).open("rb") as file:
             content = file.read(_MOST_BYTES + 1)
         # What is past the limit may end in half a character. It is refused for its length.
         text = content.decode("utf-8-sig", "ignore" if len(content) > _MOST_BYTES else "strict")
@@ -90,8 +96,8 @@ def _study_of_file(name: str) -> Study:
 
 
 def _shown_path(name: str) -> str:
-    """Findings given in place of a path must not reach the message."""
-    return name if Path(name).suffix[1:].isalnum() else shown(name)
+    """Findings given in place of a path must not reach the message. pathlib raises on long ones."""
+    return name if name.lower().endswith(".txt") or os.path.exists(name) else shown(name)  # noqa: PTH110
 
 
 def _study_of_report(name: str, report: str) -> Study:

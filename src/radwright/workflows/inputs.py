@@ -3,13 +3,20 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from radwright.core.errors import Problems
+from radwright.core.errors import Problems, UserError
 from radwright.imaging.volume import check_volumes, is_volume
 from radwright.imaging.xray import check_images
 from radwright.studies.study import Study
 
 if TYPE_CHECKING:
     from radwright.models.interface import Input
+
+
+def check_task(task: str | None, section: str | None) -> None:
+    if task not in (None, "report", "summary"):
+        raise UserError(f"Unknown task {task!r}. Choose from: report, summary.")
+    if task == "summary" and section not in (None, "impression"):
+        raise UserError("A summariser writes the impression from the findings. Drop --section.")
 
 
 def input_of(studies: Sequence[Study]) -> "Input":

@@ -10,13 +10,15 @@ from radwright.preferences.curation import PairSettings, curate, pair_settings
 from radwright.preferences.pair import Pair, write_pairs
 from radwright.studies.table_files import claim_table
 from radwright.workflows.corpus import Corpus, read_corpus
+from radwright.workflows.inputs import check_task
 
 
 def pairs(
     table: StrPath,
     output: StrPath | None = None,
     *,
-    section: str = "findings",
+    task: str | None = None,
+    section: str | None = None,
     preset: str = "default",
     seed: int = 0,
     settings: Overrides | None = None,
@@ -24,13 +26,18 @@ def pairs(
 ) -> list[Pair]:
     """Build preference pairs from the reports of the training split. No image is read.
 
+    They are a summariser's if `task` is `summary`, or for the impression of a table with no images.
     `settings` takes the dotted names under `pairs`, `weights` and `device`.
     """
     overrides = settings or {}
     check_choices(preset, overrides, "pairs", "weights", "device")
     Sources().overridden(overrides)
     path = claim_table(output, [table], overwrite=overwrite)
-    corpus = read_corpus(table, section, None)
+    check_task(task, section)
+    if task == "summary":
+        corpus = read_corpus(table, "impression", "text")
+    else:
+        corpus = read_corpus(table, section or "findings", None)
     built = build_pairs(corpus, pair_settings(preset, corpus.reads, overrides), seed, overrides)
     if path:
         write_pairs(path, built)

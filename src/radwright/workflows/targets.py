@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
+from radwright.core.errors import UserError
 from radwright.core.progress import note
 from radwright.core.settings import Overrides, Settings
 from radwright.preferences.pair import Pair
 from radwright.studies.hindsight import without_hindsight
 from radwright.studies.study import Study, section_columns
+
+KEEP_REMEDY = "Pass --set targets.hindsight=keep to learn those."
 
 
 class TargetSettings(Settings):
@@ -41,13 +44,12 @@ def studies_without_hindsight(studies: Sequence[Study], section: str, split: str
 
 
 def pairs_without_hindsight(pairs: Sequence[Pair]) -> list[Pair]:
-    """A text that said nothing else stays as it is, so that no pair is lost."""
-    return [
-        replace(
-            pair,
-            chosen=without_hindsight(pair.chosen) or pair.chosen,
-            rejected=without_hindsight(pair.rejected) or pair.rejected,
-            sub_preferred=without_hindsight(pair.sub_preferred),
-        )
-        for pair in pairs
-    ]
+    """A pair that is left with an empty text, or with one text twice, is left out."""
+    names = "chosen", "rejected", "sub_preferred"
+    edited = (replace(p, **{n: without_hindsight(getattr(p, n)) for n in names}) for p in pairs)  # type: ignore[arg-type]
+    kept = [pair for pair in edited if pair.chosen and pair.rejected not in ("", pair.chosen)]
+    if not kept:
+        raise UserError(f"No pair's texts differ but for earlier studies and calls. {KEEP_REMEDY}")
+    if skipped := len(pairs) - len(kept):
+        note(f"Skipping {skipped:,} pairs whose texts differ only on earlier studies or calls.")
+    return kept

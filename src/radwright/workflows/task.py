@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from transformers import AutoConfig
 from transformers.models.auto.modeling_auto import (
     MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
     MODEL_FOR_MASKED_LM_MAPPING_NAMES,
@@ -13,11 +12,10 @@ from radwright.core import hub
 from radwright.core.errors import Problems, UserError
 from radwright.core.files import StrPath
 from radwright.core.settings import Overrides
+from radwright.models.checkpoint import read_manifest
 from radwright.models.interface import FAMILIES, Input
 from radwright.studies.table import read_studies
-from radwright.workflows.inputs import input_of
-
-TASKS = ("report", "summary")
+from radwright.workflows.inputs import check_task, input_of
 
 _DEFAULT_FAMILY = {"xray": "r2gen", "ct": "ct2rep", "text": "encoder-decoder"}
 
@@ -41,8 +39,7 @@ def choose_task(
     section: str | None,
     settings: Overrides,
 ) -> Task:
-    if task not in (None, *TASKS):
-        raise UserError(f"Unknown task {task!r}. Choose from: {', '.join(TASKS)}.")
+    check_task(task, section)
     if model is None:
         family = _DEFAULT_FAMILY["text" if task == "summary" else _offered(table, task, section)]
     elif model in FAMILIES:
@@ -50,6 +47,8 @@ def choose_task(
     else:
         family = _family_of(str(model))
         settings = {**settings, "model.language_model": str(model)}
+        if (earlier := read_manifest(model)) and earlier.model.get("indication"):
+            settings = {"model.indication": True, **settings}
 
     if FAMILIES[family].reads != "text":
         if task == "summary":
@@ -57,11 +56,9 @@ def choose_task(
                 f"{model} reads images. For summaries, drop --model or name a text one."
             )
         return Task(family, section or "findings", settings)
-    if task == "report" or section not in (None, "impression"):
-        raise UserError(
-            f"{model or 'A summariser'} writes the impression from the findings. "
-            "Drop --section, or choose --task report and a model that reads images."
-        )
+    if task == "report":
+        raise UserError(f"{model} reads text. For reports, drop --model or name one for images.")
+    check_task("summary", section)
     return Task(family, "impression", settings)
 
 
@@ -77,7 +74,7 @@ def _offered(path: StrPath, task: str | None, section: str | None) -> Input:
 def _family_of(name: str) -> str:
     families = f"The families are: {', '.join(FAMILIES)}."
     try:
-        kind = hub.load(AutoConfig, name).model_type
+        kind = hub.model_type(name)
     except UserError as error:
         raise UserError(f"Unknown model {name!r}. {families}\n{error}") from None
     if kind in MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES:

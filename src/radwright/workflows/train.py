@@ -9,7 +9,7 @@ from radwright.core.device import choose_device
 from radwright.core.files import StrPath, as_paths
 from radwright.core.progress import note
 from radwright.core.settings import Overrides, check_choices
-from radwright.models.checkpoint import Checkpoint, claim_checkpoint, earlier_stages
+from radwright.models.checkpoint import Checkpoint, claim_checkpoint, read_manifest
 from radwright.models.interface import FAMILIES
 from radwright.studies.identifiers import count_identifiers
 from radwright.training.objectives import Supervised
@@ -68,7 +68,8 @@ def new_checkpoint(
     model = family.create(plan.model, texts).place_on(device)
     for schedule in reversed(schedules):  # so that a later stage's mistake costs no training
         model.begin_stage(schedule.freeze_last)
-    stages = earlier_stages(overrides.get("model.language_model"))
+    earlier = read_manifest(overrides.get("model.language_model"))
+    stages = earlier.stages if earlier else []
     return Checkpoint(model, task.family, task.section, decoding, stages), schedules
 
 

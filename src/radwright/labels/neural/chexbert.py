@@ -9,6 +9,7 @@ from transformers import BertModel
 
 from radwright.labels import ABSENT, NO_FINDING, PRESENT, UNCERTAIN, UNMENTIONED
 from radwright.labels.neural.labeler import Classifier, NetworkLabeler
+from radwright.studies.importers.true_labels import CHEXPERT
 
 # No Finding's head has only the first two classes.
 _STATE_OF_CLASS = (UNMENTIONED, PRESENT, ABSENT, UNCERTAIN)
@@ -24,22 +25,7 @@ class CheXbert(NetworkLabeler):
         "Pleural Effusion": "There is a small left pleural effusion.",
     }
     # In the order of the heads.
-    findings = (
-        "Enlarged Cardiomediastinum",
-        "Cardiomegaly",
-        "Lung Opacity",
-        "Lung Lesion",
-        "Edema",
-        "Consolidation",
-        "Pneumonia",
-        "Atelectasis",
-        "Pneumothorax",
-        "Pleural Effusion",
-        "Pleural Other",
-        "Fracture",
-        "Support Devices",
-        NO_FINDING,
-    )
+    findings = (*CHEXPERT, NO_FINDING)
 
     def build(self, config: Any) -> Classifier:
         return _Network(config)

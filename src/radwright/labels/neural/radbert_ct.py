@@ -9,6 +9,7 @@ from transformers import RobertaModel
 
 from radwright.labels import PRESENT, UNMENTIONED
 from radwright.labels.neural.labeler import Classifier, NetworkLabeler
+from radwright.studies.importers.true_labels import CT_RATE
 
 
 class RadBertCt(NetworkLabeler):
@@ -21,26 +22,7 @@ class RadBertCt(NetworkLabeler):
         "Emphysema": "There are diffuse emphysematous changes in both lungs.",
     }
     # In the order of the outputs.
-    findings = (
-        "Medical material",
-        "Arterial wall calcification",
-        "Cardiomegaly",
-        "Pericardial effusion",
-        "Coronary artery wall calcification",
-        "Hiatal hernia",
-        "Lymphadenopathy",
-        "Emphysema",
-        "Atelectasis",
-        "Lung nodule",
-        "Lung opacity",
-        "Pulmonary fibrotic sequela",
-        "Pleural effusion",
-        "Mosaic attenuation pattern",
-        "Peribronchial thickening",
-        "Consolidation",
-        "Bronchiectasis",
-        "Interlobular septal thickening",
-    )
+    findings = CT_RATE
 
     def build(self, config: Any) -> Classifier:
         return _Network(config)

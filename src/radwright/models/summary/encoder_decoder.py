@@ -18,7 +18,7 @@ from radwright.models.decoding import Decoding, decode
 from radwright.models.interface import Plan
 from radwright.models.summary import packed, padded
 from radwright.models.summary.engine import CONVERTED_TYPES, Engine
-from radwright.models.summary.pretrained import adopt, load_network
+from radwright.models.summary.pretrained import adopt, load_network, within_positions
 from radwright.models.summary.settings import (
     ALIGNMENT,
     EncoderDecoderSettings,
@@ -53,7 +53,7 @@ class EncoderDecoder(Summariser):
 
     @classmethod
     def plan(cls, preset: str, study_count: int, device: Device, overrides: Overrides) -> Plan:
-        return plan_encoder_decoder(preset, study_count, device, overrides)
+        return plan_encoder_decoder(preset, study_count, overrides)
 
     @classmethod
     def create(cls, settings: EncoderDecoderSettings, texts: Sequence[str]) -> Self:
@@ -83,7 +83,9 @@ class EncoderDecoder(Summariser):
             self._shortlist = Shortlist(seen, len(self._output_layer()[1]), step)
 
     def begin_stage(self, freeze_last: int) -> None:
-        self.requires_grad_(self.settings.trained == "all")
+        self.requires_grad_(self.settings.trained != "decoder")
+        for parameter in self._embeddings():
+            parameter.requires_grad_(self.settings.trained == "all")
         for parameter in self.alignment_parameters():
             parameter.requires_grad_(True)
         for stack in (self.network.get_encoder(), self.network.get_decoder()):
@@ -132,12 +134,13 @@ class EncoderDecoder(Summariser):
         return self._shortlist.loss(states, *self._output_layer(), targets)
 
     def generate(self, condition: Sequence[Tensor], decoding: Decoding) -> list[str]:
+        decoding = self._in_own_tokens(decoding)
         written = decode(
             EncodedSteps(self.network, condition),
             self._tensor([self._start] * len(condition)),
             decoding,
             end=self.tokens.end,
-            max_tokens=self._token_limit(decoding),
+            max_tokens=decoding.token_limit(self.settings.max_tokens),
         )
         return list(map(self.tokens.text, written))
 
@@ -153,18 +156,18 @@ class EncoderDecoder(Summariser):
 
         def write(studies: Sequence[Study]) -> list[str]:
             sources = list(map(self._source_ids, studies))
-            written = engine.write(sources, decoding, self._token_limit(decoding))
+            written = engine.write(sources, self._in_own_tokens(decoding))
             return list(map(self.tokens.text, written))
 
         return write
 
     def token_count(self, text: str) -> int:
-        return len(self.tokens.target(text, self.settings.max_tokens))
+        return len(self._target(text))
 
     def alignment_parameters(self) -> Iterator[nn.Parameter]:
         """The decoder, less the embeddings that it shares with the encoder."""
         decoder = self.network.get_decoder()
-        shared = {*self.network.get_encoder().parameters(), self._output_layer()[0]}
+        shared = {*self.network.get_encoder().parameters(), *self._embeddings()}
         return (parameter for parameter in decoder.parameters() if parameter not in shared)
 
     @property
@@ -186,20 +189,32 @@ class EncoderDecoder(Summariser):
         encode = packed.encode if self._packs else padded.encode
         return encode(self.network, list(map(self._tensor, sources)))
 
+    def _target(self, text: str) -> tuple[int, ...]:
+        # Without its "<s>", BART's first word would come from a place that never read the source.
+        opening = self.tokens.opening
+        return (*opening, *self.tokens.target(text, self.settings.max_tokens - len(opening)))
+
     def _shifted(self, texts: Sequence[str]) -> tuple[list[Tensor], Tensor]:
         """What the decoder is fed for each text, and all the tokens that it should answer."""
-        targets = [self.tokens.target(text, self.settings.max_tokens) for text in texts]
+        targets = list(map(self._target, texts))
         inputs = [self._tensor([self._start, *target[:-1]]) for target in targets]
         return inputs, self._tensor(list(chain(*targets)))
+
+    def _embeddings(self) -> list[Tensor]:
+        return [self.network.get_input_embeddings().weight, self._output_layer()[0]]
 
     def _output_layer(self) -> tuple[Tensor, Tensor]:
         weight = self.network.get_output_embeddings().weight
         bias = getattr(self.network, "final_logits_bias", weight.new_zeros(len(weight)))
         return weight, bias.flatten()
 
-    def _token_limit(self, decoding: Decoding) -> int:
-        limit = decoding.token_limit(self.settings.max_tokens)
-        return min(limit, getattr(self.network.config, "max_position_embeddings", limit))
+    def _in_own_tokens(self, decoding: Decoding) -> Decoding:
+        """With lengths that count the opening mark, and that the decoder has positions for."""
+        most = within_positions(
+            decoding.token_limit(self.settings.max_tokens), self.network.config, "decoder"
+        )
+        least = min(decoding.min_tokens + len(self.tokens.opening), most)
+        return decoding.model_copy(update={"min_tokens": least, "max_tokens": most})
 
     def _tensor(self, ids: Sequence[int]) -> Tensor:
         return torch.tensor(ids, device=self.device.place)

@@ -40,9 +40,7 @@ class Engine:
             threads = {"inter_threads": torch.get_num_threads(), "intra_threads": 1}
             self._translator = ctranslate2.Translator(str(path), compute_type=precision, **threads)
 
-    def write(
-        self, sources: Sequence[Sequence[int]], decoding: Decoding, max_tokens: int
-    ) -> list[list[int]]:
+    def write(self, sources: Sequence[Sequence[int]], decoding: Decoding) -> list[list[int]]:
         results = self._translator.translate_batch(
             [self._tokenizer.convert_ids_to_tokens(list(source)) for source in sources],
             max_batch_size=min(decoding.batch_size, _STUDIES_A_THREAD),
@@ -50,7 +48,7 @@ class Engine:
             length_penalty=decoding.length_penalty,
             no_repeat_ngram_size=decoding.no_repeat_ngram,
             min_decoding_length=decoding.min_tokens,
-            max_decoding_length=max_tokens,
+            max_decoding_length=decoding.max_tokens,
             max_input_length=0,
         )
         return [self._tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]

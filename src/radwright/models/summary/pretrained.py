@@ -21,21 +21,20 @@ def adopt(
     """The model that `settings` name, and those settings within its own limits."""
     config = hub.load(AutoConfig, settings.language_model)
     if settings.dropout is not None:
-        # Dropout inside attention would rule out the fused kernel.
+        # Dropout inside attention rules out the fused kernel. T5 has one rate for everything.
         rates = {"attention_dropout": 0.0, "activation_dropout": 0.0}
         rates |= dict.fromkeys(["dropout", "dropout_rate"], settings.dropout)
         config.update({name: rate for name, rate in rates.items() if hasattr(config, name)})
     network, tokens = load_network(settings.language_model, config=config)
 
-    tokens.learn_characters(texts)
-    if len(tokens.tokenizer) > network.get_input_embeddings().num_embeddings:
-        with hub.quiet():
-            network.resize_token_embeddings(len(tokens.tokenizer), mean_resizing=False)
-    if positions := getattr(config, "max_position_embeddings", None):
-        names = ("max_source_tokens", "max_tokens")
-        settings = settings.model_copy(
-            update={n: min(getattr(settings, n), positions) for n in names}
-        )
+    learnt = tokens.learn_characters(texts, network.get_input_embeddings().num_embeddings)
+    changes = {
+        # A new character means nothing until its embedding is trained.
+        "trained": "all" if learnt and settings.trained == "layers" else settings.trained,
+        "max_source_tokens": within_positions(settings.max_source_tokens, config, "encoder"),
+        "max_tokens": within_positions(settings.max_tokens, config, "decoder"),
+    }
+    settings = settings.model_copy(update=changes)
     tokens.note_cuts(texts, settings.max_tokens)
 
     # What was published for news, such as BART's ban on repeated trigrams, would spoil impressions.
@@ -49,7 +48,12 @@ def adopt(
         eos_token_id=tokens.end,
         pad_token_id=tokens.tokenizer.pad_token_id,
         num_beams=5,
-        length_penalty=0.0,
+        forced_bos_token_id=next(iter(tokens.opening), None),
         max_new_tokens=settings.max_tokens,
     )
     return settings, network, tokens
+
+
+def within_positions(length: int, config: Any, stack: str) -> int:
+    names = "max_position_embeddings", f"max_{stack}_position_embeddings"
+    return min(length, *(getattr(config, name, length) for name in names))

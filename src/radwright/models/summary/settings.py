@@ -4,14 +4,13 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt
 
-from radwright.core.device import Device
+from radwright.core.hub import model_type
 from radwright.core.settings import Overrides
 from radwright.models.decoding import Decoding
 from radwright.models.interface import Plan
 from radwright.models.text.settings import LanguageSettings, TextSettings
 
 _TUNED_STUDIES = 2_000
-_LARGE_CORPUS = 20_000
 
 
 class SourceSettings(TextSettings):
@@ -24,8 +23,8 @@ class SourceSettings(TextSettings):
 
 class EncoderDecoderSettings(SourceSettings):
     language_model: str = "facebook/bart-base"
-    trained: Literal["decoder", "all"] = "all"
-    """With `decoder`, the encoder and embeddings are frozen, and a study is encoded only once."""
+    trained: Literal["all", "layers", "decoder"] = "all"
+    """`layers` freezes the embeddings. `decoder` freezes the encoder too, and so runs it once."""
     dropout: float | None = Field(None, ge=0, lt=1)
     """On each layer's output. By default the model drops what it was published to."""
     unseen_token_step: PositiveInt = 1
@@ -36,26 +35,27 @@ class DecoderOnlySettings(SourceSettings, LanguageSettings):
     pass
 
 
-ALIGNMENT = {"learning_rate": 1e-5, "epochs": 2, "beta": 0.1, "chosen_weight": 1}
+ALIGNMENT = {"learning_rate": 2e-5, "epochs": 1, "beta": 0.1, "chosen_weight": 1}
 LORA_ALIGNMENT = ALIGNMENT | {"learning_rate": 5e-5}
 
+_DECODING = Decoding(beams=5, length_penalty=1)
 _PAPER_TRAINING = {"learning_rate": 2e-5, "epochs": 20, "batch_size": 16, "patience": 3}
 _PAPER_DECODING = Decoding(beams=5, no_repeat_ngram=2, length_penalty=1)
 _PAPER_LENGTH = {"max_tokens": 128}
 
 
-def plan_encoder_decoder(
-    preset: str, study_count: int, device: Device, overrides: Overrides
-) -> Plan:
+def plan_encoder_decoder(preset: str, study_count: int, overrides: Overrides) -> Plan:
     if preset == "paper":
         settings = EncoderDecoderSettings.model_validate(_PAPER_LENGTH).overridden(overrides)
         return Plan(settings, _PAPER_TRAINING, _PAPER_DECODING)
-    plenty = study_count >= _LARGE_CORPUS and device.place.type == "cuda"
     settings = EncoderDecoderSettings(
-        trained="all" if plenty else "decoder", dropout=0.1, unseen_token_step=32
+        trained="layers", dropout=0.1, unseen_token_step=32
     ).overridden(overrides)
-    training = _training(study_count, 2e-4 if settings.trained == "decoder" else 1e-4)
-    return Plan(settings, training, Decoding(beams=5, quantise=None))
+    # T5's weights are far larger than BART's, and need steps to match.
+    rate = 5e-4 if "t5" in model_type(settings.language_model) else 8e-5
+    return Plan(
+        settings, _training(study_count, rate), _DECODING.model_copy(update={"quantise": None})
+    )
 
 
 def plan_decoder_only(preset: str, study_count: int, overrides: Overrides) -> Plan:
@@ -63,9 +63,11 @@ def plan_decoder_only(preset: str, study_count: int, overrides: Overrides) -> Pl
         settings = DecoderOnlySettings.model_validate(_PAPER_LENGTH).overridden(overrides)
         return Plan(settings, _PAPER_TRAINING, _PAPER_DECODING)
     settings = DecoderOnlySettings().overridden(overrides)
-    return Plan(settings, _training(study_count, 5e-4), Decoding(beams=5, batch_size=16))
+    return Plan(
+        settings, _training(study_count, 5e-4), _DECODING.model_copy(update={"batch_size": 16})
+    )
 
 
 def _training(study_count: int, rate: float) -> dict[str, Any]:
-    epochs = min(max(round(6 * (_TUNED_STUDIES / study_count) ** 0.25), 2), 12)
+    epochs = min(max(round(4 * (_TUNED_STUDIES / study_count) ** 0.25), 2), 12)
     return {"learning_rate": rate, "epochs": epochs, "batch_size": 16, "patience": 3}

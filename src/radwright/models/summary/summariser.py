@@ -26,6 +26,11 @@ class Summariser(ReportModel[Sequence[Tensor]]):
     def is_cut(self, study: Study) -> bool:
         """Whether the end of its `source` is past what the model reads."""
 
+    def is_unfinished(self, summary: str, decoding: Decoding) -> bool:
+        """Whether writing it stopped only because it was as long as it may be."""
+        most = self.settings.max_tokens
+        return self.token_count(summary) >= min(decoding.token_limit(most), most)
+
     def source(self, study: Study) -> str:
         """The findings come first, so that a cut takes the indication before it takes them."""
         text = study.findings
@@ -37,6 +42,9 @@ class Summariser(ReportModel[Sequence[Tensor]]):
         return digest(self.source(study))
 
     def prepare(self, studies: Sequence[Study]) -> None:
+        self.note_cuts(studies)
+
+    def note_cuts(self, studies: Sequence[Study]) -> None:
         if cut := sum(map(self.is_cut, studies)):
             note(
                 f"The findings of {cut:,} training studies are too long for the model, and are cut "

@@ -1,18 +1,21 @@
 """Text to token ids and back, for any transformers tokenizer."""
 
-import string
+import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from tokenizers import AddedToken, ByteLevelBPETokenizer, Tokenizer
+from tokenizers import ByteLevelBPETokenizer, Tokenizer
+from tokenizers.models import Unigram
 from transformers import PreTrainedTokenizerFast
 
 from radwright.core.cache import digest
 from radwright.core.progress import note
 
-_COMMON_SIGNS = string.punctuation + "°±×µ≤≥"
+_COMMON_SIGNS = "<>≤≥~±×°µ"
+_RARE = -20.0  # a piece's log-probability
 _REMEMBERED_TEXTS = 2**16
 
 
@@ -26,7 +29,7 @@ class Tokens:
         self._special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
         marked, bare = tokenizer.encode("a"), self._encode("a")
         start = marked.index(bare[0])
-        self._opening, self._closing = marked[:start], marked[start + len(bare) :]
+        self.opening, self._closing = marked[:start], marked[start + len(bare) :]
         self.mark_count = len(marked) - len(bare)
 
     def _encode(self, text: str) -> tuple[int, ...]:
@@ -45,7 +48,7 @@ class Tokens:
 
     def marked(self, text: str, limit: int) -> tuple[int, ...]:
         """What an encoder reads: the text's start, between the tokenizer's own marks."""
-        return (*self._opening, *self.of(text)[: limit - self.mark_count], *self._closing)
+        return (*self.opening, *self.of(text)[: limit - self.mark_count], *self._closing)
 
     def target(self, text: str, limit: int) -> tuple[int, ...]:
         """What a model learns to write. A text that is cut gets no end, as it has not ended."""
@@ -62,12 +65,25 @@ class Tokens:
     def fingerprint(self) -> str:
         return digest(self.tokenizer.get_vocab())
 
-    def learn_characters(self, texts: Iterable[str]) -> None:
-        """Add the characters that would be lost. T5, for one, has no "<" for "<5 mm"."""
-        characters = sorted(set(_COMMON_SIGNS).union(*texts))
-        lost = [c for c in characters if self.tokenizer.unk_token_id in self._encode(c)]
-        self.tokenizer.add_tokens([AddedToken(c, normalized=False) for c in lost])
-        self.of.cache_clear()
+    def learn_characters(self, texts: Iterable[str], vocabulary_size: int) -> bool:
+        """Give a network's spare rows to characters that would be lost, and say if any were.
+
+        T5's SentencePiece vocabulary has no "<" for "<5 mm". Byte-level ones lose nothing.
+        """
+        counts = Counter(chain.from_iterable(texts))
+        wanted = dict.fromkeys([*_COMMON_SIGNS, *(c for c, _ in counts.most_common())])
+        lost = [c for c in wanted if self.tokenizer.unk_token_id in self._encode(c)]
+        backend = getattr(self.tokenizer, "backend_tokenizer", None)
+        model = json.loads(backend.to_str())["model"] if lost and backend else {}
+        added = []
+        if model.get("type") == "Unigram" and len(model["vocab"]) == len(self.tokenizer):
+            added = lost[: vocabulary_size - len(self.tokenizer)]
+            pieces = [*map(tuple, model["vocab"]), *((c, _RARE) for c in added)]
+            self.tokenizer.backend_tokenizer.model = Unigram(pieces, model["unk_id"], False)
+            self.of.cache_clear()
+        if left := sum(c in counts for c in lost[len(added) :]):
+            note(f"The model's vocabulary has no room for {left:,} of the reports' characters.")
+        return bool(added)
 
 
 def learn_tokenizer(texts: Iterable[str], size: int) -> Any:
