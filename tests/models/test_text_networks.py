@@ -80,6 +80,15 @@ def test_texts_are_those_of_plain_transformers(kind, ban):
     assert model.fingerprint() == before
 
 
+def test_writing_leaves_torch_its_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    write_reports(summariser("bart"), STUDIES, Decoding(max_tokens=2))
+    after = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert after == 3
+
+
 @torch.no_grad()
 def test_adapters_are_folded_into_a_plain_network(tmp_path):
     model = summariser("gpt2")

@@ -37,8 +37,11 @@ class Engine:
             for stale in by_use[_KEPT_CONVERSIONS:]:
                 shutil.rmtree(stale)
             # Batches side by side keep cores busier than one batch shared among them.
-            threads = {"inter_threads": torch.get_num_threads(), "intra_threads": 1}
-            self._translator = ctranslate2.Translator(str(path), compute_type=precision, **threads)
+            threads = torch.get_num_threads()
+            self._translator = ctranslate2.Translator(
+                str(path), compute_type=precision, inter_threads=threads, intra_threads=1
+            )
+        torch.set_num_threads(threads)  # that has set OpenMP's count, which torch shares, to 1
 
     def write(self, sources: Sequence[Sequence[int]], decoding: Decoding) -> list[list[int]]:
         results = self._translator.translate_batch(
