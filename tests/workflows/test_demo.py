@@ -17,6 +17,7 @@ def test_the_ct_demo_runs_on_ct_labels_and_says_that_it_is_synthetic(
     quick = {"train.epochs": 1, "align.epochs": 1, "decoding.max_tokens": 8}
     card = radwright.demo(tmp_path, ct=True, model=model, settings=SIZES[family] | FP32 | quick)
     assert "CT volumes are drawn phantoms" in card.notes[0]
+    assert "drawn phantoms" in (tmp_path / "aligned" / "README.md").read_text()
     assert "ct-rate" in (tmp_path / "scorecard.json").read_text()
     assert json.loads((tmp_path / "aligned" / "radwright.json").read_text())["family"] == family
     volume = str(tmp_path / "phantoms" / "images" / "0001.nii")

@@ -81,7 +81,10 @@ def check_files(
 
 
 def missing(detail: str = "") -> Fault:
-    remedy = "Check the path. In a table it is relative to the table, and | joins views."
+    remedy = (
+        "Check the path. In a table it is relative to the table, and | joins views. "
+        "In ReXrank's JSON it is relative to --image-root."
+    )
     return Fault(_MISSING, remedy, detail)
 
 

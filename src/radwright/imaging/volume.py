@@ -39,6 +39,7 @@ READER_VERSION = 1
 PAPER_GRID = Grid(shape=(240, 480, 480), spacing=(1.5, 0.75, 0.75))
 
 _MOST_FILES = 20_000
+_SHORTEST_CHEST_MM = 120
 
 
 def is_volume(path: Path) -> bool:
@@ -84,17 +85,26 @@ def check_volumes(studies: Sequence[Study], problems: Problems) -> None:
             remedy = "Give each volume its own row. For DICOM slices, name their folder."
             problems.add("Several volumes in one study", remedy, study.place)
     single = [study for study in studies if len(study.image_names) <= 1]
-    uneven = []
+    uneven, short = [], []
 
     def check(path: Path) -> None:
-        if _checked(path).is_uneven:
+        scan = _checked(path)
+        if scan.is_uneven:
             uneven.append(path)
+        if scan.height < _SHORTEST_CHEST_MM:
+            short.append(path)
 
     check_files(single, problems, check, "Checking volumes")
     if uneven:
         note(
             f"Volumes with uneven or missing slices, which are interpolated: {len(uneven):,}, "
             f"such as {min(uneven)}."
+        )
+    if short:
+        note(
+            f"Warning: volumes that cover under {_SHORTEST_CHEST_MM} mm, less than a chest: "
+            f"{len(short):,}, such as {min(short)}. The model takes the rest for air, and reports "
+            "on it all the same. Export the whole series."
         )
 
 

@@ -14,7 +14,7 @@ tags: [radiology, report-generation, {family}]
 Writes the `{section}` section of a report: `radwright generate THIS_FOLDER {input}`.
 
 **For research only, not for diagnosis.** It misses findings and invents others.
-
+{notes}
 **Share it only as you would share its training reports.** The weights may repeat their sentences,
 with any names, dates and record numbers in them, and a vocabulary may list their words. The count
 of identifiers below comes from patterns, which miss some.
@@ -31,7 +31,9 @@ _INPUTS = {"xray": "IMAGE", "ct": "VOLUME", "text": "FINDINGS.txt"}
 
 def model_card(family: str, reads: str, section: str, stages: Sequence[dict[str, Any]]) -> str:
     rows = "\n".join(map(_row, stages))
-    return _CARD.format(family=family, section=section, input=_INPUTS[reads], rows=rows)
+    notes = dict.fromkeys(f"\n**{note}**\n" for stage in stages for note in stage.get("notes", ()))
+    fields = {"family": family, "section": section, "input": _INPUTS[reads], "rows": rows}
+    return _CARD.format(**fields, notes="".join(notes))
 
 
 def _row(stage: dict[str, Any]) -> str:

@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -57,7 +56,10 @@ def read_table(path: StrPath, expected: Collection[str]) -> Table:
     rows = [(number, cells) for number, cells in rows if any(cells)]
     matches = [_count_expected(cells, expected) for _, cells in rows[:_ROWS_SEARCHED_FOR_HEADER]]
     if not any(matches):
-        raise UserError(f"{path} has no header row with any of: {', '.join(expected)}. Add one.")
+        raise UserError(
+            f"{path} has no header row with any of: {', '.join(expected)}. Add one, or rename its "
+            "columns. Cells are parted by commas, semicolons or tabs."
+        )
     (_, header), *rows = rows[matches.index(max(matches)) :]
     rows = [(number, cells) for number, cells in rows if cells != header]
     if not rows:
@@ -138,7 +140,7 @@ def _cell_text(cell: Any) -> str:
 def _read_delimited(path: Path, expected: Collection[str]) -> _Grid:
     grid: _Grid = []
     with path.open(encoding="utf-8-sig", newline="") as file:
-        top = list(islice(file, _ROWS_SEARCHED_FOR_HEADER))
+        top = [file.readline(MOST_CHARACTERS) for _ in range(_ROWS_SEARCHED_FOR_HEADER)]
         separator = max(
             "\t,;" if _suffix(path) == ".tsv" else ",;\t",
             key=lambda mark: _count_expected(

@@ -105,6 +105,7 @@ def carry_out(
     systems = {}
 
     def publish(name: str, checkpoint: Checkpoint) -> None:
+        checkpoint.stages[-1]["notes"] = list(notes)
         checkpoint.save(folder / name)
         systems[name] = reports_by_id(checkpoint, corpus.scored, seed)
         write_table(folder / "predictions" / f"{name}.csv", systems[name].records())

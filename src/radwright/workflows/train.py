@@ -1,6 +1,7 @@
 """`radwright train`"""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import torch
@@ -91,10 +92,12 @@ def train_stages(
 def _count_identifiers(corpus: Corpus) -> dict[str, int]:
     learnt = "both" if corpus.reads == "text" else corpus.section
     counts = count_identifiers(study.text(learnt) for study in corpus.train)
+    holders = (s.place for s in corpus.train if count_identifiers([s.text(learnt)])["any"])
     if counts["any"]:
         kinds = ", ".join(f"{n:,} a {kind}" for kind, n in counts.items() if n and kind != "any")
         note(
             f"Warning: {counts['any']:,} training reports of {corpus.table.path} seem to hold an "
-            f"identifier ({kinds}). The weights may repeat them."
+            f"identifier ({kinds}), first in {'; '.join(islice(holders, 5))}. "
+            "The weights may repeat them."
         )
     return counts

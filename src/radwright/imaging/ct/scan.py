@@ -48,6 +48,11 @@ class Scan:
             raise Fault("Implausible orientation", "Correct the header, or export the CT again.")
 
     @property
+    def height(self) -> float:
+        """How much of the body it covers from foot to head, in mm."""
+        return float(abs(self.directions[:, 2]) @ [np.ptp(along) for along in self.positions])
+
+    @property
     def is_uneven(self) -> bool:
         gaps = np.diff(self.positions[0])
         return bool(gaps.max() > 1.5 * gaps.min())

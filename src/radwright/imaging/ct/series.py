@@ -83,7 +83,8 @@ def _ct_frames(files: Sequence[Path]) -> list[_Frame]:
         raise Fault("Not a CT", remedy, f"modality {', '.join(others)}")
     raise Fault(
         "No CT slices",
-        "Name a .nii or .nii.gz file, or a folder of DICOM slices that have their positions.",
+        "This model reads CT: name a .nii or .nii.gz file, or an unzipped folder of DICOM slices "
+        "that have their positions.",
     )
 
 
@@ -134,8 +135,13 @@ def _one_stack(frames: Sequence[_Frame], series_number: int | None) -> list[_Fra
         "Several series in one folder" if chosen else "No series with that number",
         "Name a folder that holds one series, or choose by number in a .ct.json description: "
         '{"volume": "FOLDER", "series": 2}.',
-        "; ".join(f"series {s[0].series_number}: {len(s)} slices" for s in volumes[:10]),
+        "; ".join(map(_described, volumes[:10])),
     )
+
+
+def _described(stack: Sequence[_Frame]) -> str:
+    number = stack[0].series_number
+    return f"series {'with no number' if number is None else number}: {len(stack)} slices"
 
 
 def _in_order(frames: Sequence[_Frame], normal: Vector) -> list[_Frame]:
