@@ -48,6 +48,7 @@ def adopt(
         eos_token_id=tokens.end,
         pad_token_id=tokens.tokenizer.pad_token_id,
         num_beams=5,
+        length_penalty=0.0,
         forced_bos_token_id=next(iter(tokens.opening), None),
         max_new_tokens=settings.max_tokens,
     )
