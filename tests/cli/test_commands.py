@@ -69,7 +69,7 @@ def test_label_writes_chexperts_values(cli, tmp_path):
         (["label", "absent.csv"], "absent.csv cannot be read"),
         (["pairs", "absent.csv", "-o", "pairs.docx"], "not a table"),
         (["pairs", "absent.csv", "--set", "beta"], "NAME=VALUE"),
-        (["generate", "absent", "absent.png"], "Missing image"),
+        (["generate", "absent", "absent.png"], "not a checkpoint"),
     ],
 )
 def test_a_mistake_is_one_message_and_status_2(cli, arguments, message):

@@ -187,3 +187,10 @@ def test_real_impressions_mostly_pass_and_planted_errors_do_not(shared_data):
     ]
     assert sum(true) <= 0.15 * len(true)
     assert sum(planted) >= 0.95 * len(planted)
+
+
+def test_no_acute_nodule_denies_a_nodule():
+    flags = check_summary(
+        "A spiculated nodule in the left upper lobe.", "No acute pulmonary nodule."
+    )
+    assert [flag.kind for flag in flags] == ["finding"]

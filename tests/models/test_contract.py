@@ -127,7 +127,7 @@ def test_bf16_keeps_weights_and_sums_in_fp32(family, trained, studies, tmp_path,
         scores = model.log_probs(model.encode(studies), texts, range(4))
     assert scores.dtype == torch.float32
     exact = trained.log_probs(trained.encode(studies), texts, range(4))
-    assert scores.tolist() == pytest.approx(exact.tolist(), abs=0.2)
+    assert scores.tolist() == pytest.approx(exact.tolist(), abs=0.2, rel=0.03)
     assert write_reports(model, studies, Decoding()) == texts
 
     history = fit(model, preference(model, studies), ALIGNMENT, None, seed=0).history

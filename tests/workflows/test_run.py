@@ -74,7 +74,7 @@ def test_true_labels_and_test_reports_never_reach_training(finished, phantom_tab
     ("arguments", "message"),
     [
         ({"method": "ppo"}, "Choose from: rrg-dpo, dpop, dpo"),
-        ({"model": "gpt"}, "Choose from: r2gen"),
+        ({"model": "./gpt"}, "Choose from: r2gen"),
         ({"preset": "fast"}, "Choose from: default, paper"),
         ({"score_split": "train"}, "Choose val or test"),
         ({"settings": SETTINGS | {"align.betta": 1}}, "Unknown setting align.betta"),

@@ -98,12 +98,17 @@ def test_unsupported_summaries_and_cut_findings_are_flagged(summariser, tmp_path
     assert written.flags["1"] == list(map(str, check_summary(findings[0], written["1"]))) != []
     assert CUT in written.flags["2"]
     assert read_table(tmp_path / "out.csv", ["id"]).columns["flags"][1].endswith(CUT)
-    assert f"1 summaries are flagged: {CUT}" in capsys.readouterr().err
+    assert f"1 flagged as {CUT}" in capsys.readouterr().err
 
 
 def test_a_summary_that_hits_the_limit_is_flagged(summariser):
     written = radwright.generate(summariser, findings=FINDINGS, settings={"decoding.max_tokens": 8})
     assert [UNFINISHED in flags for flags in written.flags.values()] == [False, False, False, True]
+
+
+def test_gaps_among_findings_are_skipped_and_keep_their_numbers(summariser):
+    written = radwright.generate(summariser, findings=[None, float("nan"), " ", FINDINGS[0]])
+    assert written == {"4": IMPRESSIONS[0]}
 
 
 def test_radsum_lines_stay_in_step(summariser, tmp_path):

@@ -46,7 +46,7 @@ def generate(
     inputs: StrPath | Sequence[StrPath] = (),
     output: StrPath | None = None,
     *,
-    findings: str | Sequence[str] = (),
+    findings: str | Sequence[str | None] | None = None,
     split: str | None = None,
     image_root: StrPath | None = None,
     seed: int = 0,
@@ -56,13 +56,14 @@ def generate(
     """Write a text for each row of each table and for each other input, and return them by id.
 
     A file's id is its path. `"front.png|side.png"` is one study with two views, and `"-"` is
-    standard input. A summariser also takes `findings` as strings, whose ids count from 1.
+    standard input. A summariser also takes `findings` as strings, whose ids count from 1. An
+    empty one is skipped, so look the results up by id.
     `output` is a table, RadSum23 lines (.tok, .txt) or ReXrank JSON (.json). `settings` takes the
     dotted names under `decoding` and `device`.
     """
     overrides = settings or {}
     check_choices("default", overrides, "decoding", "device")
-    names = as_paths(inputs) if inputs or not findings else []
+    names = as_paths(inputs) if inputs or findings is None else []
     path = _claim_output(output, names, overwrite)
     loaded = Checkpoint.load(checkpoint, choose_device(overrides))
     loaded.decoding = loaded.decoding.overridden(overrides)
@@ -73,7 +74,7 @@ def generate(
     if not usable:
         raise UserError("The input has no findings to summarise. Check its column or its heading.")
     if skipped := len(studies) - len(usable):
-        note(f"Skipping {skipped:,} rows with no findings text.")
+        note(f"Skipped for want of findings text: {skipped:,}.")
     written = reports_by_id(loaded, usable, seed)
     if path and path.suffix.lower() in _LINES:
         write_radsum23(path, (written.get(study.id, "") for study in studies))
@@ -115,7 +116,7 @@ def _flags(
     }
     for flag, theirs in limits.items():
         if theirs:
-            note(f"{len(theirs):,} summaries are flagged: {flag}.")
+            note(f"{len(theirs):,} flagged as {flag}.")
         for study in theirs:
             flags[study.id].append(flag)
     return flags

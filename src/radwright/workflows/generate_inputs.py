@@ -25,7 +25,7 @@ _MOST_BYTES = 4 * MOST_CHARACTERS
 
 def read_inputs(
     names: Sequence[str],
-    findings: str | Sequence[str],
+    findings: str | Sequence[str | None] | None,
     reads: Input,
     split: str | None,
     image_root: StrPath | None,
@@ -35,10 +35,11 @@ def read_inputs(
         raise UserError("A split is part of a table, and no input is a table. Drop --split.")
     if image_root and not any(is_rexrank(name, reads) for name in names):
         raise UserError("--image-root is for a ReXrank JSON file, and no input is one. Drop it.")
-    if reads != "text" and (findings or STANDARD_INPUT in names):
+    if reads != "text" and (findings is not None or STANDARD_INPUT in names):
         raise UserError("This checkpoint reads images, not text. Give it image files or a table.")
 
-    texts = [findings] if isinstance(findings, str) else findings
+    cells = [findings] if isinstance(findings, str) else [] if findings is None else findings
+    texts = (cell if isinstance(cell, str) else "" for cell in cells)  # a data frame's gaps
     found = [_study_of_report(str(number), text) for number, text in enumerate(texts, 1)]
     for name in names:
         if name in tables:
@@ -79,7 +80,8 @@ def _study_of_file(name: str) -> Study:
     except OSError as error:
         raise UserError(
             f"Cannot read {shown_name} ({error.strerror}). "
-            "Give a text file, a table, or - for standard input."
+            "Give a text file, a table, or - for standard input. "
+            "In Python, pass text as findings=."
         ) from None
     except UnicodeDecodeError:
         text = "\0"

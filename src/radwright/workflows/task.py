@@ -72,7 +72,7 @@ def _offered(path: StrPath, task: str | None, section: str | None) -> Input:
 
 
 def _family_of(name: str) -> str:
-    families = f"The families are: {', '.join(FAMILIES)}."
+    families = f"Choose from: {', '.join(FAMILIES)}, or a text model's hub name or folder."
     try:
         kind = hub.model_type(name)
     except UserError as error:

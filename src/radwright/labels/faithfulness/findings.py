@@ -7,6 +7,7 @@ from radwright.labels.faithfulness.knowledge import (
     ANY_ACUTE,
     HARMLESS,
     INCIDENTAL,
+    NOTABLE,
     OF_THE_CHEST,
     VAGUE,
     grounds_of,
@@ -124,7 +125,9 @@ def _rules_out(denial: Statement, stated: Statement) -> bool:
         details = denial.keys - denial.own_keys
         if details and details.isdisjoint(stated.sentence_keys):
             return False
-    return denial.limits - (_ACUTE_WORDS if stated.acute else set()) <= stated.limits
+    # A nodule has no acute kind, so "no acute nodule" denies any that is not known to be old.
+    is_current = stated.acute or (stated.finding in NOTABLE["chest"] and not stated.settled)
+    return denial.limits - (_ACUTE_WORDS if is_current else set()) <= stated.limits
 
 
 def _likeness(claim: Statement, others: Iterable[Statement]) -> float:
