@@ -60,7 +60,8 @@ def ctranslate2_writer(
             beam_size=decoding.beams,
             length_penalty=decoding.length_penalty,
         )
-        return [tokenizer.convert_tokens_to_string(result.hypotheses[0]) for result in results]
+        ids = [tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
+        return tokenizer.batch_decode(ids, skip_special_tokens=True)
 
     return write
 
@@ -91,6 +92,7 @@ def main() -> None:
     peer = asked.checkpoint, findings, decoding
     writers = {
         "transformers": partial(transformers_writer, *peer),
+        "bare CTranslate2, fp32": partial(ctranslate2_writer, *peer, "float32"),
         "bare CTranslate2, int8": partial(ctranslate2_writer, *peer, "int8"),
         "Radwright, fp32": partial(ours, False),
         "Radwright, int8": partial(ours, True),

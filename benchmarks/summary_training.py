@@ -87,7 +87,7 @@ def main() -> None:
     print(machine())
     for label, seconds in peers.items():
         print(f"Seq2SeqTrainer, {label}: {len(studies) / seconds:.2f} reports/s")
-    for trained in ("all", "decoder"):
+    for trained in ("layers", "decoder"):
         preparing, epoch, epochs = our_seconds(name, studies, trained)
         for count in (1, epochs):
             seconds = epoch + preparing / count

@@ -69,10 +69,11 @@ def mesh_errors(written: Path, mesh: Path, ids: Sequence[str]) -> NDArray[np.flo
     """The coding covers the findings too, so even a true impression misses some of it."""
     rows = pl.DataFrame({"id": ids})
     for path in (written, mesh):
-        rows = rows.join(pl.read_csv(path), on="id", maintain_order="left")
+        rows = rows.join(pl.read_csv(path), on="id", how="left", maintain_order="left")
     labeler = load_labeler(labels="openi")
     stated = positive(labeler.label(rows["text"].fill_null("").to_list()))
-    return (stated != rows.select(labeler.findings).to_numpy()).sum(axis=1).astype(np.float64)
+    coded = rows.select(labeler.findings).cast(pl.Float64).to_numpy()
+    return np.nansum(abs(stated - coded), axis=1)  # a study that was not coded has no errors
 
 
 def cells(totals: NDArray[np.float64], count: int) -> list[str]:

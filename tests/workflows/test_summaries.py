@@ -14,7 +14,6 @@ from radwright import UserError
 from radwright.labels.faithfulness import check_summary
 from radwright.studies.table import read_studies
 from radwright.studies.table_files import read_table, write_table
-from radwright.training.validation import Validation
 from radwright.workflows.generate import CUT, UNFINISHED
 
 FINDINGS, IMPRESSIONS = map(list, zip(*CASES, strict=True))
@@ -190,25 +189,6 @@ def test_long_text_and_identifiers_are_counted(tmp_path, capsys):
     assert "1 training reports of" in notes
     assert "Example" not in notes
     assert "| supervised | 2 | 1 |" in (folder / "README.md").read_text()
-
-
-@pytest.mark.parametrize(("loss", "harmless"), [(0.002, True), (0.02, False)])
-def test_int8_is_used_only_where_val_shows_no_harm(table, tmp_path, monkeypatch, loss, harmless):
-    used = []
-
-    def scores(self, decoding):
-        score = 0.5 + loss * (decoding.quantise is False)
-        return dict.fromkeys(["val/score", "val/abnormal_f1", "val/rouge_l_stemmed"], score)
-
-    def write_reports(model, studies, decoding):
-        used.append(decoding.quantise)
-        return [""] * len(studies)
-
-    monkeypatch.setattr(Validation, "scores", scores)
-    monkeypatch.setattr("radwright.models.checkpoint.write_reports", write_reports)
-    folder = radwright.train(table, tmp_path / "out", model=tiny_network("bart"), settings=BRIEF)
-    radwright.generate(folder, findings="Clear.", settings=FP32)
-    assert used == [harmless]
 
 
 @pytest.mark.parametrize(

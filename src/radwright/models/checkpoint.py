@@ -1,7 +1,6 @@
 """A checkpoint: one folder that loads offline, with no pickle."""
 
 import shutil
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +16,6 @@ from radwright.core.version import __version__
 from radwright.models.card import model_card
 from radwright.models.decoding import Decoding
 from radwright.models.interface import FAMILIES, ReportModel
-from radwright.models.writing import write_reports
-from radwright.studies.study import Study
 
 FORMAT_VERSION = 1
 MANIFEST = "radwright.json"
@@ -70,13 +67,6 @@ class Checkpoint:
             ) from error
         model.place_on(device).eval()
         return cls(model, manifest.family, manifest.section, manifest.decoding, manifest.stages)
-
-    def write(self, studies: Sequence[Study]) -> list[str]:
-        decoding = self.decoding
-        if decoding.quantise is None:
-            check = self.stages[-1].get("int8", {}) if self.stages else {}
-            decoding = decoding.model_copy(update={"quantise": check.get("harmless", False)})
-        return write_reports(self.model, studies, decoding)
 
     def save(self, folder: Path) -> None:
         with atomic(folder) as draft:

@@ -24,8 +24,8 @@ class Decoding(Settings):
     """Texts are ranked by log-probability over their length to this power."""
     no_repeat_ngram: NonNegativeInt = 0
     """No run of this many tokens is written twice. 0 bans nothing."""
-    quantise: bool | None = False
-    """Run a BART or T5 summariser in int8 on a CPU. Unset, it does if validation found no loss."""
+    quantise: bool = False
+    """Run a BART or T5 summariser in int8 on a CPU, which changes some of its texts."""
     batch_size: PositiveInt = 64
 
     @model_validator(mode="after")

@@ -137,10 +137,6 @@ class ReportModel(nn.Module, ABC, Generic[Condition]):
         if freeze_last:
             raise UserError("Only a summariser can freeze its last layers. Drop freeze_last.")
 
-    def can_quantise(self) -> bool:
-        """Whether `Decoding.quantise` has any effect here."""
-        return False
-
     def place_on(self, device: Device) -> Self:
         self.device = device
         return self.to(device.place)

@@ -45,15 +45,12 @@ class Validation:
         self._decoding = decoding
 
     def __call__(self) -> dict[str, float]:
-        return self.scores(self._decoding) | {LOSS: self._loss()}
-
-    def scores(self, decoding: Decoding) -> dict[str, float]:
-        texts = write_reports(self._model, self._studies, decoding)
+        texts = write_reports(self._model, self._studies, self._decoding)
         reports, references = read_reports(texts, self._labeler), self._references
         scores: dict[str, Any] = {"mean_length": np.mean([len(text.split()) for text in texts])}
         for metric in (AbnormalFindings(), StemmedRouge()):
             scores |= metric.score(metric.count(reports, references).sum(axis=0))
-        scores["score"] = scores["abnormal_f1"]
+        scores |= {"score": scores["abnormal_f1"], "loss": self._loss()}
         if self._model.reads == "text":
             errors = outcomes(reports, references)[:, references.abnormal, 1:].sum() / len(texts)
             flags = map(check_summary, (study.findings for study in self._studies), texts)

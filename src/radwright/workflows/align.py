@@ -21,7 +21,7 @@ from radwright.training.objectives import Preference
 from radwright.training.settings import AlignSettings, align_settings
 from radwright.workflows.corpus import Corpus, read_corpus
 from radwright.workflows.pairs import build_pairs
-from radwright.workflows.stage import check_quantisation, run_stage
+from radwright.workflows.stage import run_stage
 from radwright.workflows.targets import drops_hindsight, pairs_without_hindsight
 
 ALIGN_SECTIONS = ("pairs", "targets", "align", "decoding", "weights", "device")
@@ -108,6 +108,5 @@ class Alignment:
             if cut := sum(length >= model.settings.max_tokens for length in objective.lengths):
                 note(f"{cut:,} pairs have a text that is cut at model.max_tokens.")
         run_stage(policy, corpus, self.method, objective, self.schedule, seed)
-        check_quantisation(policy, corpus)
         if self.curation:
             policy.stages[-1]["pairs"] = self.curation.model_dump()

@@ -15,6 +15,7 @@ from radwright.labels.faithfulness import check_summary
 from radwright.models.checkpoint import Checkpoint
 from radwright.models.decoding import Decoding
 from radwright.models.summary.summariser import Summariser
+from radwright.models.writing import write_reports
 from radwright.studies.study import Study
 from radwright.studies.submissions import write_radsum23, write_rexrank
 from radwright.studies.table_files import claim_table, write_table
@@ -94,7 +95,8 @@ def reports_by_id(checkpoint: Checkpoint, studies: Sequence[Study], seed: int) -
         # A loose image is seldom seen twice, so it leaves nothing in the cache.
         model.cache_features([study for study in studies if study.row])
     torch.manual_seed(seed)
-    written = Generated(zip((s.id for s in studies), checkpoint.write(studies), strict=True))
+    texts = write_reports(model, studies, checkpoint.decoding)
+    written = Generated(zip((study.id for study in studies), texts, strict=True))
     if isinstance(model, Summariser):
         written.flags = _flags(model, checkpoint.decoding, studies, written)
     return written

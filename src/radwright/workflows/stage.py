@@ -14,8 +14,6 @@ UNCHANGED = (
     "Try a higher pairs.normal_share or a lower align.learning_rate."
 )
 
-_INT8_MAY_LOSE = {"val/abnormal_f1": 0.01, "val/rouge_l_stemmed": 0.003}
-
 
 def run_stage(
     checkpoint: Checkpoint,
@@ -27,7 +25,8 @@ def run_stage(
 ) -> None:
     model, validation = checkpoint.model, None
     if corpus.val:
-        validation = _validation(checkpoint, corpus)
+        labeler = load_labeler(labels=corpus.labels)
+        validation = Validation(model, corpus.val, corpus.section, labeler, checkpoint.decoding)
     else:
         note(f"{corpus.table.path} has no val rows, so the last epoch will be kept.")
     note(
@@ -49,25 +48,3 @@ def run_stage(
             "history": outcome.history,
         }
     )
-
-
-def check_quantisation(checkpoint: Checkpoint, corpus: Corpus) -> None:
-    """Unless the user has chosen, find out on val whether these weights may run in int8."""
-    if checkpoint.decoding.quantise is not None or not (
-        corpus.val and checkpoint.model.can_quantise()
-    ):
-        return
-    stage = checkpoint.stages[-1]  # whose checks ran in int8
-    exact = _validation(checkpoint, corpus).scores(
-        checkpoint.decoding.model_copy(update={"quantise": False})
-    )
-    losses = {name: exact[name] - stage["kept"][name] for name in _INT8_MAY_LOSE}
-    harmless = all(losses[name] <= most for name, most in _INT8_MAY_LOSE.items())
-    stage["int8"] = {"harmless": harmless, "losses": losses}
-    if not harmless:
-        note("int8 lowered the val scores, so this checkpoint will write in fp32.")
-
-
-def _validation(checkpoint: Checkpoint, corpus: Corpus) -> Validation:
-    labeler = load_labeler(labels=corpus.labels)
-    return Validation(checkpoint.model, corpus.val, corpus.section, labeler, checkpoint.decoding)

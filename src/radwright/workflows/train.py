@@ -16,7 +16,7 @@ from radwright.studies.identifiers import count_identifiers
 from radwright.training.objectives import Supervised
 from radwright.training.settings import TrainSettings, stage_overrides, train_settings
 from radwright.workflows.corpus import Corpus, read_stages
-from radwright.workflows.stage import check_quantisation, run_stage
+from radwright.workflows.stage import run_stage
 from radwright.workflows.task import Task, choose_task
 
 TRAIN_SECTIONS = ("model", "targets", "train", "decoding", "device")
@@ -86,7 +86,6 @@ def train_stages(
         objective = Supervised(model, corpus.train, corpus.section)
         run_stage(checkpoint, corpus, "supervised", objective, schedule, seed)
         checkpoint.stages[-1]["identifiers"] = counts
-    check_quantisation(checkpoint, corpora[-1])
 
 
 def _count_identifiers(corpus: Corpus) -> dict[str, int]:

@@ -144,15 +144,13 @@ class EncoderDecoder(Summariser):
         )
         return list(map(self.tokens.text, written))
 
-    def can_quantise(self) -> bool:
-        """It can wherever CTranslate2 runs it."""
-        return self.network.config.model_type in CONVERTED_TYPES and self.device.place.type == "cpu"
-
     def writer(self, decoding: Decoding) -> Writer:
-        if not self.can_quantise() or decoding.temperature:
+        converts = self.network.config.model_type in CONVERTED_TYPES
+        if not converts or self.device.place.type != "cpu" or decoding.temperature:
             return super().writer(decoding)
-        quantise = decoding.quantise is not False
-        engine = Engine(self.network, self.tokens.tokenizer, self.fingerprint(), quantise=quantise)
+        engine = Engine(
+            self.network, self.tokens.tokenizer, self.fingerprint(), quantise=decoding.quantise
+        )
 
         def write(studies: Sequence[Study]) -> list[str]:
             sources = list(map(self._source_ids, studies))

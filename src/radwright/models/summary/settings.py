@@ -53,9 +53,7 @@ def plan_encoder_decoder(preset: str, study_count: int, overrides: Overrides) ->
     ).overridden(overrides)
     # T5's weights are far larger than BART's, and need steps to match.
     rate = 5e-4 if "t5" in model_type(settings.language_model) else 8e-5
-    return Plan(
-        settings, _training(study_count, rate), _DECODING.model_copy(update={"quantise": None})
-    )
+    return Plan(settings, _training(study_count, rate), _DECODING)
 
 
 def plan_decoder_only(preset: str, study_count: int, overrides: Overrides) -> Plan:
