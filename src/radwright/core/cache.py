@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 
 from radwright.core.errors import UserError
 from radwright.core.files import atomic
-from radwright.core.progress import progress
+from radwright.core.progress import note, progress
 from radwright.core.version import __version__
 
 Item = TypeVar("Item")
@@ -43,6 +43,17 @@ def cache_budget() -> float:
         return float(limit) * 1e9 if limit else shutil.disk_usage(cache_folder()).free / 2
     except ValueError:
         raise UserError("RADWRIGHT_CACHE_GB must be a number of gigabytes, such as 50.") from None
+
+
+def fits_budget(needed: float, what: str) -> bool:
+    """Whether one job may add this many bytes. If not, the user is told."""
+    if needed <= cache_budget():
+        return True
+    note(
+        f"{what} would take {needed / 1e9:.1f} GB, more than the cache may use "
+        "(RADWRIGHT_CACHE_GB), so they are computed each time."
+    )
+    return False
 
 
 class RowCache:

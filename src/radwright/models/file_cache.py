@@ -7,8 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from radwright.core.cache import RowCache, cache_budget
-from radwright.core.progress import note
+from radwright.core.cache import RowCache, fits_budget
 
 
 class FileCache:
@@ -31,11 +30,7 @@ class FileCache:
         """Compute the rows that are missing, unless together they are past the budget."""
         files = {self._key(path): path for path in paths}
         needed = row_bytes * sum(key not in self._cache for key in files)
-        if needed > cache_budget():
-            note(
-                f"The {self._kind} would take {needed / 1e9:.1f} GB, more than the cache may use "
-                "(RADWRIGHT_CACHE_GB), so they are computed each time."
-            )
+        if not fits_budget(needed, f"The {self._kind}"):
             return
         self._cache.fill(
             files, lambda batch: compute(batch).cpu().numpy(), batch_size=batch_size, task=task

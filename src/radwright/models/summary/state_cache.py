@@ -9,8 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from radwright.core.cache import RowCache, cache_budget, digest
-from radwright.core.progress import note
+from radwright.core.cache import RowCache, digest, fits_budget
 
 Source = tuple[int, ...]
 
@@ -34,11 +33,7 @@ class StateCache:
             if digest(source) not in self._cache_for(source):
                 missing[_rounded(source)][digest(source)] = source
         needed = sum(length * len(some) for length, some in missing.items()) * width * 2
-        if needed > cache_budget():
-            note(
-                f"Encoded findings would take {needed / 1e9:.1f} GB, more than the cache may use "
-                "(RADWRIGHT_CACHE_GB), so they are computed each time."
-            )
+        if not fits_budget(needed, "Encoded findings"):
             return
 
         def compute(batch: Sequence[Source]) -> NDArray[Any]:
