@@ -1,11 +1,18 @@
 """Models small enough to train inside a test."""
 
 import tiny_ct
+import tiny_ekagen
+import tiny_promptmrg
+import tiny_r2gengpt
+import tiny_vision_language
 import torch
 from tiny_summarisers import tiny_network
 
 from radwright.core.device import choose_device
-from radwright.models.interface import FAMILIES
+from radwright.models.interface import FAMILIES, Lessons
+from radwright.training.loop import fit
+from radwright.training.objectives import Supervised
+from radwright.training.settings import TrainSettings
 
 FP32 = {"device.name": "cpu", "device.precision": "fp32"}
 SIZES = {
@@ -19,6 +26,10 @@ SIZES = {
         "model.min_word_count": 1,
         "model.max_tokens": 48,
     },
+    **tiny_ekagen.SIZES,
+    **tiny_promptmrg.SIZES,
+    **tiny_r2gengpt.SIZES,
+    **tiny_vision_language.SIZES,
     **tiny_ct.SIZES,
     "encoder-decoder": {"model.language_model": tiny_network("bart"), "model.trained": "all"},
     "decoder-only": {"model.language_model": tiny_network("llama")},
@@ -33,3 +44,18 @@ def tiny_model(studies, family="r2gen", changes=None):
     torch.manual_seed(0)
     model = FAMILIES[family].create(settings, [study.findings for study in studies])
     return model.place_on(device).eval()
+
+
+def overfit(model, studies, epochs=120):
+    settings = TrainSettings(epochs=epochs, learning_rate=5e-3)
+    fit(model, Supervised(model, studies, "findings", studies), settings, None, seed=0)
+    return model
+
+
+def prepared(model, studies):
+    """As `train` readies a new model, though a teacher learns for only a few steps."""
+    model.cache_features(studies)
+    model.prepare(studies)
+    texts = [study.findings for study in studies]
+    model.build_aids(Lessons(studies, texts, lambda other: overfit(other, studies, epochs=5)))
+    return model.eval()

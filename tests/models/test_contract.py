@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import pytest
 import torch
-from tiny import FP32, tiny_model
+from tiny import FP32, overfit, prepared, tiny_model
 
 from radwright.core.device import choose_device
 from radwright.imaging.phantoms import write_ct_phantoms
+from radwright.models import decoding
 from radwright.models.checkpoint import Checkpoint
 from radwright.models.decoding import Decoding
 from radwright.models.interface import FAMILIES
@@ -17,8 +18,8 @@ from radwright.models.writing import write_reports
 from radwright.preferences.pair import Pair
 from radwright.studies.table import read_studies
 from radwright.training.loop import fit
-from radwright.training.objectives import Preference, Supervised
-from radwright.training.settings import AlignSettings, TrainSettings
+from radwright.training.objectives import Preference
+from radwright.training.settings import AlignSettings
 
 ALIGNMENT = AlignSettings(epochs=3, learning_rate=1e-3, schedule="constant")
 
@@ -37,9 +38,11 @@ def phantoms(family, phantoms, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def studies(family, phantoms):
+    # Phantoms with the same findings look alike, and learning them apart would be down to luck.
+    distinct = list({study.true_labels: study for study in phantoms}.values())
     if FAMILIES[family].reads != "xray":
-        return phantoms[:4]
-    first, second, *others = phantoms[:5]
+        return distinct[:4]
+    first, second, *others = distinct[:5]
     return [replace(first, image_names=first.image_names + second.image_names), *others]
 
 
@@ -47,9 +50,7 @@ def studies(family, phantoms):
 def trained(family, studies):
     patches = {"model.patch_dropout": 0.1} if family == "r2gen" else {}
     model = tiny_model(studies, family, {"model.dropout": 0, **patches})
-    settings = TrainSettings(epochs=120, learning_rate=5e-3)
-    fit(model, Supervised(model, studies, "findings"), settings, None, seed=0)
-    return model
+    return overfit(prepared(model, studies), studies)
 
 
 def preference(model, studies):
@@ -79,6 +80,21 @@ def test_a_text_scores_the_same_alone_and_in_any_batch(trained, studies):
     assert together.tolist() == pytest.approx(alone, abs=1e-3)
 
 
+@torch.no_grad()
+@pytest.mark.parametrize("beams", [1, 3])
+def test_cached_steps_score_a_report_as_an_uncached_pass_does(
+    trained, studies, beams, monkeypatch
+):
+    choose, choices = decoding._choose, []
+    monkeypatch.setattr(decoding, "_choose", lambda *a: choices.append(choose(*a)) or choices[-1])
+    for study in studies:
+        choices.clear()
+        (text,) = trained.generate(trained.encode([study]), Decoding(beams=beams))
+        scores, _ = choices[trained.token_count(text) - 1]
+        uncached = trained.log_probs(trained.encode([study]), [text], [0])
+        assert scores.max().item() == pytest.approx(uncached.item(), abs=1e-3)
+
+
 def test_a_report_does_not_depend_on_its_batch(trained, phantoms, studies):
     mixed = [*phantoms[5:12], *studies]
     alone = write_reports(trained, mixed, Decoding(batch_size=1))
@@ -86,14 +102,14 @@ def test_a_report_does_not_depend_on_its_batch(trained, phantoms, studies):
 
 
 def test_the_first_alignment_loss_is_ln_2(family, studies):
-    model = tiny_model(studies, family)
+    model = prepared(tiny_model(studies, family), studies)
     history = fit(model, preference(model, studies), ALIGNMENT, None, seed=0).history
     assert history[0]["loss"] == pytest.approx(math.log(2), abs=1e-4)
     assert history[-1]["loss"] < 0.6
 
 
 def test_alignment_changes_the_declared_parameters_and_nothing_else(family, studies):
-    model = tiny_model(studies, family)
+    model = prepared(tiny_model(studies, family), studies)
     before = copy.deepcopy(model.state_dict())
     fit(model, preference(model, studies), ALIGNMENT, None, seed=0)
     declared = set(model.alignment_parameters())

@@ -107,6 +107,7 @@ def test_a_late_divergence_keeps_the_best_check(phantoms):
         return {"loss": supervised(batch)["loss"] * next(factors)}
 
     objective.lengths, objective.stochastic = supervised.lengths, True
+    objective.end_epoch = supervised.end_epoch
     validation = Scripted(model, [(0.1, 1)])
     fit(model, objective, TrainSettings(epochs=5, learning_rate=1e-3), validation, seed=0)
     assert validation.fingerprints == [model.fingerprint()]

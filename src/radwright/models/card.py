@@ -29,9 +29,14 @@ licences.
 _INPUTS = {"xray": "IMAGE", "ct": "VOLUME", "text": "FINDINGS.txt"}
 
 
-def model_card(family: str, reads: str, section: str, stages: Sequence[dict[str, Any]]) -> str:
+def model_card(
+    family: str, reads: str, section: str, stages: Sequence[dict[str, Any]], material: Sequence[str]
+) -> str:
+    """`material` names what the checkpoint keeps of its training reports, besides weights."""
     rows = "\n".join(map(_row, stages))
-    notes = dict.fromkeys(f"\n**{note}**\n" for stage in stages for note in stage.get("notes", ()))
+    warnings = [note for stage in stages for note in stage.get("notes", ())]
+    warnings += [f"It holds material from its training reports: {kind}." for kind in material]
+    notes = dict.fromkeys(f"\n**{note}**\n" for note in warnings)
     fields = {"family": family, "section": section, "input": _INPUTS[reads], "rows": rows}
     return _CARD.format(**fields, notes="".join(notes))
 

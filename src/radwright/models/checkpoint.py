@@ -72,7 +72,8 @@ class Checkpoint:
         with atomic(folder) as draft:
             draft.mkdir()
             self.model.save(draft)
-            card = model_card(self.family, self.model.reads, self.section, self.stages)
+            material = [kind for kind in [self.model.training_material] if kind]
+            card = model_card(self.family, self.model.reads, self.section, self.stages, material)
             (draft / "README.md").write_text(card, "utf-8")
             manifest = Manifest(
                 format_version=FORMAT_VERSION,

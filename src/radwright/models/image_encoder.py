@@ -13,7 +13,10 @@ from radwright.core.device import Device
 from radwright.models.backbone import SCRATCH
 from radwright.models.file_cache import FileCache
 from radwright.models.interface import Condition, ReportModel
+from radwright.models.scaler import FeatureScaler
 from radwright.studies.study import Study
+
+_STUDIES_FOR_STATISTICS = 2048
 
 
 class ImageEncoder(nn.Module, ABC):
@@ -108,6 +111,15 @@ class ImageReportModel(ReportModel[Condition]):
 
     def prepare(self, studies: Sequence[Study]) -> None:
         self.encoder.prepare(studies)
+
+    @torch.no_grad()
+    def fit_scaler(self, scaler: FeatureScaler, studies: Sequence[Study]) -> None:
+        """A backbone that is trained would outgrow its statistics, so its scaler is left idle."""
+        if self.encoder.frozen:
+            sample = studies[:: 1 + len(studies) // _STUDIES_FOR_STATISTICS]
+            self.eval()
+            with self.device.autocast():
+                scaler.fit(torch.cat([self.encoder([study])[0] for study in sample]))
 
     def features(self, studies: Sequence[Study]) -> list[Tensor]:
         features: list[Tensor] = self.encoder(studies)

@@ -1,7 +1,7 @@
 """What training, alignment and generation need of a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
@@ -23,6 +23,10 @@ FAMILIES: Registry[type["ReportModel[Any]"]] = Registry(
     "model",
     {
         "r2gen": "radwright.models.r2gen.model:R2Gen",
+        "ekagen": "radwright.models.ekagen.model:EKAGen",
+        "promptmrg": "radwright.models.promptmrg.model:PromptMRG",
+        "r2gengpt": "radwright.models.r2gengpt:R2GenGPT",
+        "vision-language": "radwright.models.vision_language.model:VisionLanguage",
         "ct2rep": "radwright.models.ct2rep:CT2Rep",
         "3d-ct-gpt": "radwright.models.ctgpt:CtGpt",
         "encoder-decoder": "radwright.models.summary.encoder_decoder:EncoderDecoder",
@@ -41,6 +45,16 @@ class Plan:
     decoding: Decoding
 
 
+@dataclass(frozen=True)
+class Lessons:
+    """The training split, as a family sees it when it builds a bank, prototypes or a teacher."""
+
+    studies: Sequence[Study]
+    texts: Sequence[str]
+    teach: Callable[["ReportModel[Any]"], None]
+    """Train another model on them, as the model itself will be trained."""
+
+
 class ReportModel(nn.Module, ABC, Generic[Condition]):
     """A study goes in, text comes out.
 
@@ -52,6 +66,8 @@ class ReportModel(nn.Module, ABC, Generic[Condition]):
     """What it needs of a study: X-rays, a CT volume, or the findings."""
     alignment_plan: ClassVar[Mapping[str, Any]] = {}
     """Values for the `align` settings, where the usual defaults do not suit the family."""
+    training_material: ClassVar[str] = ""
+    """For the model card: what a checkpoint keeps of its training reports, besides weights."""
     settings: Settings
     device = Device(torch.device("cpu"))
 
@@ -131,6 +147,12 @@ class ReportModel(nn.Module, ABC, Generic[Condition]):
         """The studies' texts in order, some at a time."""
         for start in range(0, len(studies), decoding.batch_size):
             yield self.generate(self.encode(studies[start : start + decoding.batch_size]), decoding)
+
+    def build_aids(self, lessons: Lessons) -> None:
+        """After `prepare`: build what the family takes from the training reports on the side."""
+
+    def end_epoch(self, studies: Sequence[Study], texts: Sequence[str]) -> None:
+        """After each supervised epoch, in eval mode, with the val studies, of which may be none."""
 
     def begin_stage(self, freeze_last: int) -> None:
         """Get ready for a supervised stage that leaves each stack's last layers as they are."""

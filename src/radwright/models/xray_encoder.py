@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,10 +14,10 @@ from torch import Tensor
 from radwright.core.cache import digest
 from radwright.core.device import Device
 from radwright.core.errors import UserError
-from radwright.core.settings import Settings
+from radwright.core.settings import Overrides, Settings
 from radwright.core.weights import weights_digest
 from radwright.imaging.xray import READER_VERSION, image_digest, read_augmented_xray, read_xray
-from radwright.models.backbone import Backbone
+from radwright.models.backbone import SCRATCH, Backbone
 from radwright.models.image_encoder import ImageEncoder
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
@@ -42,6 +42,16 @@ class XraySettings(Settings):
     """Random crops and mirroring in supervised training. Mirroring swaps left and right."""
 
 
+def backbone_defaults(overrides: Overrides) -> dict[str, Any]:
+    """The settings that suit the chosen backbone, in any family."""
+    backbone = overrides.get("model.backbone", DEFAULT_BACKBONE)
+    return {
+        # DINOv2's middle layers tell findings apart better than its last, at half the cost.
+        "backbone_layers": 6 if backbone == DEFAULT_BACKBONE else None,
+        "train_backbone": backbone == SCRATCH,
+    }
+
+
 class XrayEncoder(ImageEncoder):
     def __init__(self, backbone: Backbone, settings: XraySettings) -> None:
         super().__init__(settings.backbone)
@@ -59,6 +69,11 @@ class XrayEncoder(ImageEncoder):
         if not torch.allclose(first, second, atol=1e-3):
             raise UserError(f"{settings.backbone} masks images at random. Choose another backbone.")
         _, self.token_count, self.feature_width = first.shape
+
+    @classmethod
+    def create(cls, settings: XraySettings) -> Self:
+        backbone = Backbone.load(settings.backbone, settings.image_size, settings.backbone_layers)
+        return cls(backbone, settings)
 
     @classmethod
     def load(cls, checkpoint: Path, settings: XraySettings) -> Self:

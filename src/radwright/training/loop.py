@@ -107,6 +107,8 @@ def _train(
             start, end = (epoch_steps * n // checks for n in (check, check + 1))
             task = f"Epoch {epoch + 1} of {settings.epochs}"
             figures = _take_steps(model, objective, optimizer, batches[start:end], task)
+            if end == epoch_steps:
+                objective.end_epoch()
             yield {"epoch": round(epoch + (check + 1) / checks, 2)} | figures
 
 

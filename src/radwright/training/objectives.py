@@ -1,7 +1,8 @@
 """What the loop minimises: the supervised loss, or a preference loss."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,24 +18,35 @@ from radwright.training.losses import Rewards, preference_loss
 from radwright.training.settings import AlignSettings
 
 
-class Objective(Protocol):
+class Objective(ABC):
     lengths: Sequence[int]
     """Each sample's tokens, so that batches can go by length."""
     stochastic: bool
     """Whether dropout, augmentation and batch-norm updates are on."""
 
+    @abstractmethod
     def __call__(self, samples: Sequence[int]) -> Mapping[str, Tensor]:
         """The `loss`, and other figures to log, each as a mean over these samples."""
 
+    def end_epoch(self) -> None:  # noqa: B027
+        """Called after each pass over the samples."""
 
-class Supervised:
+
+class Supervised(Objective):
     stochastic = True
 
-    def __init__(self, model: ReportModel[Any], studies: Sequence[Study], section: str) -> None:
+    def __init__(
+        self,
+        model: ReportModel[Any],
+        studies: Sequence[Study],
+        section: str,
+        val: Sequence[Study] = (),
+    ) -> None:
         self._model = model
+        self._val = val, [study.text(section) for study in val]
         self._studies = studies
         self._texts = [study.text(section) for study in studies]
-        self.lengths: Sequence[int] = [model.token_count(text) for text in self._texts]
+        self.lengths = [model.token_count(text) for text in self._texts]
         self._mean_length = sum(self.lengths) / len(studies)
 
     def __call__(self, samples: Sequence[int]) -> Mapping[str, Tensor]:
@@ -44,8 +56,13 @@ class Supervised:
         # which are mostly the normal ones.
         return {"loss": loss / (len(samples) * self._mean_length)}
 
+    @torch.no_grad()
+    def end_epoch(self) -> None:
+        with self._model.device.autocast():
+            self._model.eval().end_epoch(*self._val)
 
-class Preference:
+
+class Preference(Objective):
     """The reference policy is the model as it is now, so no second copy is ever held."""
 
     stochastic = False
@@ -61,7 +78,7 @@ class Preference:
         self._settings = settings
         self._studies = [studies[pair.id] for pair in pairs]
         self._texts = [(pair.chosen, pair.rejected, pair.sub_preferred) for pair in pairs]
-        self.lengths: Sequence[int] = [max(map(model.token_count, t)) for t in self._texts]
+        self.lengths = [max(map(model.token_count, t)) for t in self._texts]
         self._reference = self._score_reference()
 
     def __call__(self, samples: Sequence[int]) -> Mapping[str, Tensor]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -11,8 +12,9 @@ from radwright.core.files import StrPath, as_paths
 from radwright.core.progress import note
 from radwright.core.settings import Overrides, check_choices
 from radwright.models.checkpoint import Checkpoint, claim_checkpoint, read_manifest
-from radwright.models.interface import FAMILIES
+from radwright.models.interface import FAMILIES, Lessons, ReportModel
 from radwright.studies.identifiers import count_identifiers
+from radwright.training.loop import fit
 from radwright.training.objectives import Supervised
 from radwright.training.settings import TrainSettings, stage_overrides, train_settings
 from radwright.workflows.corpus import Corpus, read_stages
@@ -80,10 +82,18 @@ def train_stages(
     model = checkpoint.model
     identifiers = [_count_identifiers(corpus) for corpus in corpora]
     model.cache_features([study for corpus in corpora for study in corpus.train + corpus.val])
-    model.prepare([study for corpus in corpora for study in corpus.train])
+    studies = [study for corpus in corpora for study in corpus.train]
+    model.prepare(studies)
+
+    def teach(other: ReportModel[Any]) -> None:
+        for corpus, schedule in zip(corpora, schedules, strict=True):
+            objective = Supervised(other, corpus.train, corpus.section, corpus.val)
+            fit(other, objective, schedule, None, seed)
+
+    model.build_aids(Lessons(studies, [s.text(checkpoint.section) for s in studies], teach))
     for corpus, schedule, counts in zip(corpora, schedules, identifiers, strict=True):
         model.begin_stage(schedule.freeze_last)
-        objective = Supervised(model, corpus.train, corpus.section)
+        objective = Supervised(model, corpus.train, corpus.section, corpus.val)
         run_stage(checkpoint, corpus, "supervised", objective, schedule, seed)
         checkpoint.stages[-1]["identifiers"] = counts
 

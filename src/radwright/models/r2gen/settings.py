@@ -6,11 +6,10 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from radwright.core.device import Device
 from radwright.core.settings import Overrides, Settings
-from radwright.models.backbone import SCRATCH
 from radwright.models.decoding import Decoding
 from radwright.models.interface import Plan
 from radwright.models.vocabulary import Cleaning
-from radwright.models.xray_encoder import DEFAULT_BACKBONE, XraySettings
+from radwright.models.xray_encoder import XraySettings, backbone_defaults
 
 
 class TransformerSettings(Settings):
@@ -73,17 +72,14 @@ def plan(preset: str, study_count: int, device: Device, overrides: Overrides) ->
         sizes = {"width": 256, "heads": 4, "encoder_layers": 2, "grid": 4, "min_word_count": 5}
     else:
         sizes = {"width": 512, "grid": 7, "min_word_count": 10}
-    backbone = overrides.get("model.backbone", DEFAULT_BACKBONE)
-    scratch = backbone == SCRATCH
+    backbone = backbone_defaults(overrides)
     settings = R2GenSettings(
         **sizes,
+        **backbone,
         feed_forward_width=2 * sizes["width"],
         dropout=0.15,
-        patch_dropout=0.1 if scratch else 0.7,
+        patch_dropout=0.1 if backbone["train_backbone"] else 0.7,
         standardise=True,
-        # DINOv2's middle layers tell findings apart better than its last, at half the cost.
-        backbone_layers=6 if backbone == DEFAULT_BACKBONE else None,
-        train_backbone=scratch,
     ).overridden(overrides)
     training = {"learning_rate": 2e-3 * min(128 / settings.width, 1), "weight_decay": 0.1}
     return Plan(settings, training, Decoding())
