@@ -1,0 +1,43 @@
+"""From an image to where its report should lie: ridge regression, cross-fitted by patient."""
+
+import torch
+from torch import Tensor, nn
+
+_FOLDS = 5
+_PENALTY = 5.0
+_MOST_INPUTS = 2**15
+
+
+def flatten_views(views: Tensor) -> Tensor:
+    """A study's [views, tokens, width] to one vector, with runs of tokens averaged if too long."""
+    _, token_count, width = views.shape
+    kept = min(token_count, max(_MOST_INPUTS // width, 1))
+    return nn.functional.adaptive_avg_pool1d(views.float().mean(0).T, kept).flatten()
+
+
+def fit_retriever(images: Tensor, reports: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean image, and weights [folds, outputs, inputs], each fitted without one fold's groups.
+
+    A regression that had seen a study would lead it to reports with its own findings. The model
+    would learn to trust its neighbours, and new studies would get no such help.
+    """
+    std, mean = torch.std_mean(images, 0, correction=0)
+    scale = 1 / (std.clamp(min=0.01 * std.mean() + 1e-6) * images.size(1) ** 0.5)
+    scaled = (images - mean).mul_(scale)
+    kernel = scaled @ scaled.T
+    kernel.diagonal().add_(_PENALTY)
+    duals = reports.new_zeros(_FOLDS, *reports.shape)
+    for fold, dual in enumerate(duals):
+        seen = groups % _FOLDS != fold
+        dual[seen] = torch.cholesky_solve(
+            reports[seen], torch.linalg.cholesky(kernel[seen][:, seen])
+        )
+    return mean, duals.mT @ scaled * scale
+
+
+def predict_reports(images: Tensor, mean: Tensor, weights: Tensor, groups: Tensor) -> Tensor:
+    """By the fold that never saw the study's group, or by all folds for a group of -1."""
+    by_fold = nn.functional.linear(images - mean, weights.flatten(0, 1))
+    by_fold = by_fold.unflatten(1, (len(weights), -1))
+    unseen = by_fold[range(len(images)), groups % len(weights)]
+    return unseen.where(groups[:, None] >= 0, by_fold.mean(1))
