@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import torch
+from torch import Tensor, nn
+
 from radwright.core.device import Device
 from radwright.core.settings import Overrides
 from radwright.models.ct_encoder import CtEncoder, CtSettings, default_sizes, with_backbone
@@ -55,3 +58,11 @@ class CtGpt(PromptedModel):
     def load(cls, folder: Path, settings: dict[str, Any]) -> Self:
         parsed = CtGptSettings(**settings)
         return cls.restored(folder, parsed, CtEncoder.load(folder, parsed))
+
+    def new_projector(self, width: int) -> nn.Module:
+        return nn.Linear(self.encoder.feature_width, width)
+
+    def condition(self, features: Sequence[Tensor]) -> list[Tensor]:
+        projected = self.projector(torch.cat(list(features))).split(list(map(len, features)))
+        before, after = self.question
+        return self.language.prompts(before, projected, after)

@@ -1,19 +1,21 @@
 """Visual tokens, projected into a question that a language model answers with the report."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Self
 
-import torch
 from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
 from radwright.core.cache import digest
+from radwright.core.device import Device
 from radwright.core.weights import weights_digest
 from radwright.models.backbone import SCRATCH
 from radwright.models.decoding import Decoding
 from radwright.models.image_encoder import ImageEncoder, ImageReportModel
 from radwright.models.text.language_model import LanguageModel
+from radwright.models.text.layers import hold_in_bf16
 from radwright.models.text.settings import LanguageSettings
 
 _LANGUAGE_FOLDER = "language_model"
@@ -23,7 +25,7 @@ _PROJECTOR_FILE = "projector.safetensors"
 class PromptedModel(ImageReportModel[list[Tensor]]):
     """Its condition is each study's embedded prompt."""
 
-    question: ClassVar[tuple[str, str]]
+    question: tuple[str, str]
     """The words before the visual tokens, and after them."""
     settings: LanguageSettings
 
@@ -31,8 +33,12 @@ class PromptedModel(ImageReportModel[list[Tensor]]):
         super().__init__()
         self.settings = language.settings
         self.encoder = encoder
-        self.projector = nn.Linear(encoder.feature_width, language.width)
+        self.projector = self.new_projector(language.width)
         self.language = language
+
+    @abstractmethod
+    def new_projector(self, width: int) -> nn.Module:
+        """From the encoder's features to embeddings of this width."""
 
     @classmethod
     def restored(cls, folder: Path, settings: LanguageSettings, encoder: ImageEncoder) -> Self:
@@ -55,10 +61,10 @@ class PromptedModel(ImageReportModel[list[Tensor]]):
             self.settings.model_dump(),
         )
 
-    def condition(self, features: Sequence[Tensor]) -> list[Tensor]:
-        projected = self.projector(torch.cat(list(features))).split(list(map(len, features)))
-        before, after = self.question
-        return self.language.prompts(before, projected, after)
+    def place_on(self, device: Device) -> Self:
+        if device.bf16 and not self.language.learns:
+            hold_in_bf16(self.language.network, self.language.network.get_input_embeddings())
+        return super().place_on(device)
 
     def log_probs(
         self, condition: list[Tensor], texts: Sequence[str], owners: Sequence[int]

@@ -15,14 +15,16 @@ from radwright.core.cache import digest
 from radwright.core.device import Device
 from radwright.core.errors import UserError
 from radwright.core.settings import Overrides, Settings
-from radwright.core.weights import weights_digest
+from radwright.core.weights import state_digest
 from radwright.imaging.xray import READER_VERSION, image_digest, read_augmented_xray, read_xray
 from radwright.models.backbone import SCRATCH, Backbone
 from radwright.models.image_encoder import ImageEncoder
+from radwright.models.text.adapters import add_adapters, folded_weights, without_adapters
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 
 _FOLDER = "backbone"
+_QUERIES_AND_VALUES = {"q_proj", "v_proj", "query", "value"}
 _IMAGES_AT_ONCE = {"cpu": 4, "cuda": 64}  # a small batch stays in a processor's caches
 
 
@@ -83,12 +85,26 @@ class XrayEncoder(ImageEncoder):
         return cls(Backbone.load(str(folder)), settings)
 
     def save(self, checkpoint: Path) -> None:
-        self.backbone.save(checkpoint / _FOLDER)
+        without_adapters(self.backbone).save(checkpoint / _FOLDER)
+
+    def adapt(self, rank: int, dropout: float) -> None:
+        """Train adapters on the attention's queries and values. Saving folds them in."""
+        names = {name.rpartition(".")[2] for name, _ in self.backbone.named_modules()}
+        if not (adapted := sorted(names & _QUERIES_AND_VALUES)):
+            raise UserError(
+                f"{self.settings.backbone} has no attention layers to adapt. Choose a vision "
+                "transformer, or another model.mode."
+            )
+        add_adapters(self.backbone.network, rank, dropout, adapted, scale=1)
+
+    @property
+    def frozen(self) -> bool:
+        return not any(weights.requires_grad for weights in self.parameters())
 
     def fingerprint(self, device: Device) -> str:
         config = self.backbone.network.config.to_dict()
         return digest(
-            weights_digest(self.backbone),
+            state_digest(folded_weights(self.backbone)),
             {key: str(config[key]) for key in config.keys() - _PROVENANCE},
             self.backbone.preprocessing,
             self.settings.grid,

@@ -1,6 +1,6 @@
 """A causal model's logits for texts that continue embedded prompts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,9 @@ from torch import Tensor
 
 from radwright.models.text.rows import Rows, attention_mask, deal, same
 
-# These have nothing but attention to mix tokens, and take any mask and positions.
-_PACKED_TYPES = ("gpt2", "llama", "mistral", "qwen2", "qwen3")
+# These have nothing but attention to mix tokens, take any mask and positions, and leave their
+# output layer's logits as they are.
+_PLAIN_TYPES = ("gpt2", "llama", "mistral", "qwen2", "qwen3")
 
 
 def continuation_logits(
@@ -20,8 +21,31 @@ def continuation_logits(
 
     Where the architecture allows, a prompt is computed once for all its targets.
     """
-    config, place = network.config, prompts[0].device
-    packed = config.model_type in _PACKED_TYPES and not getattr(config, "sliding_window", None)
+    inputs, of_texts = _lay_out(network, prompts, targets, owners)
+    head = network.get_output_embeddings()
+    with head.register_forward_pre_hook(lambda _, states: of_texts(states[0])[None]):
+        logits: Tensor = network(**inputs).logits[0]
+    return logits
+
+
+def continuation_states(
+    network: Any, prompts: Sequence[Tensor], targets: Sequence[Tensor]
+) -> Tensor:
+    """[tokens, width]: what a plain network's output layer reads, for one target a prompt."""
+    inputs, of_texts = _lay_out(network, prompts, targets, range(len(targets)))
+    return of_texts(network.base_model(**inputs).last_hidden_state)
+
+
+def is_plain(network: Any) -> bool:
+    config = network.config
+    return config.model_type in _PLAIN_TYPES and not getattr(config, "sliding_window", None)
+
+
+def _lay_out(
+    network: Any, prompts: Sequence[Tensor], targets: Sequence[Tensor], owners: Sequence[int]
+) -> tuple[dict[str, Any], Callable[[Tensor], Tensor]]:
+    """The network's inputs, and what picks the targets' places from its states."""
+    place, packed = prompts[0].device, is_plain(network)
     studies, seated = np.unique(owners if packed else range(len(owners)), return_inverse=True)
     own = [prompts[study if packed else owners[study]] for study in studies]
 
@@ -34,7 +58,7 @@ def continuation_logits(
     row_of_study = deal(np.bincount(study_of, lengths)) if packed else studies
     rows = Rows(lengths, [row_of_study[study] for study in study_of], place)
 
-    layout = {}
+    layout = {"inputs_embeds": rows.pack(torch.cat([*openings, *texts])), "use_cache": False}
     if packed:
         in_opening = rows.sequences[:, None] < len(own)
         of_study = same(rows.spread(study_of), rows.spread(study_of))
@@ -42,14 +66,7 @@ def continuation_logits(
         offsets = [0] * len(own) + [lengths[study] for study in seated]
         layout["attention_mask"] = attention_mask(visible.tril())
         layout["position_ids"] = rows.positions + rows.spread(offsets).clamp(min=0)
-
-    def texts_only(_: Any, states: tuple[Tensor]) -> Tensor:
-        return rows.unpack(states[0])[None, sum(lengths[: len(own)]) :]
-
-    embedded = rows.pack(torch.cat([*openings, *texts]))
-    with network.get_output_embeddings().register_forward_pre_hook(texts_only):
-        logits: Tensor = network(inputs_embeds=embedded, use_cache=False, **layout).logits[0]
-    return logits
+    return layout, lambda states: rows.unpack(states)[sum(lengths[: len(own)]) :]
 
 
 def summed_log_probs(logits: Tensor, tokens: Tensor, lengths: Sequence[int]) -> Tensor:

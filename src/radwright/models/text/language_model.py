@@ -1,6 +1,7 @@
 """A causal language model that answers a prompt, into which a family splices what it has seen."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,8 +14,15 @@ from radwright.core.cache import digest
 from radwright.core.weights import state_digest
 from radwright.models.backbone import SCRATCH
 from radwright.models.decoding import Decoding, decode
+from radwright.models.summary.shortlist import Shortlist
 from radwright.models.text.adapters import adapter_parameters, add_adapters, folded_weights
-from radwright.models.text.continuations import continuation_logits, summed_log_probs
+from radwright.models.text.continuations import (
+    continuation_logits,
+    continuation_states,
+    is_plain,
+    summed_log_probs,
+)
+from radwright.models.text.layers import checkpoint_layers
 from radwright.models.text.settings import LanguageSettings
 from radwright.models.text.steps import PromptedSteps
 from radwright.models.text.tokens import Tokens, learn_tokenizer
@@ -33,6 +41,9 @@ class LanguageModel(nn.Module):
         self._scratch = settings.language_model == SCRATCH
         if settings.lora_rank and not self._scratch:
             add_adapters(network, settings.lora_rank, settings.dropout)
+        if settings.gradient_checkpointing:
+            checkpoint_layers(network)
+        self._shortlist: Shortlist | None = None
         self.unfreeze()
 
     @classmethod
@@ -61,6 +72,10 @@ class LanguageModel(nn.Module):
     def fingerprint(self) -> str:
         weights = state_digest(folded_weights(self.network))
         return digest(weights, self.tokens.fingerprint(), self.tokens.tokenizer.chat_template)
+
+    @property
+    def learns(self) -> bool:
+        return self._scratch or self.settings.lora_rank > 0
 
     def trained_parameters(self) -> Iterator[nn.Parameter]:
         return self.parameters() if self._scratch else adapter_parameters(self)
@@ -93,9 +108,23 @@ class LanguageModel(nn.Module):
     def log_probs(
         self, prompts: Sequence[Tensor], texts: Sequence[str], owners: Sequence[int]
     ) -> Tensor:
-        targets = [self._tensor(self.tokens.target(t, self.settings.max_tokens)) for t in texts]
+        targets = self._targets(texts)
         logits = continuation_logits(self.network, prompts, targets, owners)
         return summed_log_probs(logits, torch.cat(targets), list(map(len, targets)))
+
+    def shortlist(self, texts: Sequence[str], step: int) -> None:
+        """Let training score these texts' tokens, and only one in `step` of the others."""
+        if step > 1 and is_plain(self.network):
+            seen = {self.tokens.end, *chain.from_iterable(map(self.tokens.of, texts))}
+            self._shortlist = Shortlist(seen, self.network.config.vocab_size, step)
+
+    def loss(self, prompts: Sequence[Tensor], texts: Sequence[str]) -> Tensor:
+        if not (self.training and self._shortlist):
+            return -self.log_probs(prompts, texts, range(len(texts))).sum()
+        targets, weight = self._targets(texts), self.network.get_output_embeddings().weight
+        states = continuation_states(self.network, prompts, targets)
+        no_bias = torch.zeros(len(weight), device=weight.device)
+        return self._shortlist.loss(states, weight, no_bias, torch.cat(targets))
 
     def generate(self, prompts: Sequence[Tensor], decoding: Decoding) -> list[str]:
         written = decode(
@@ -109,6 +138,9 @@ class LanguageModel(nn.Module):
 
     def token_count(self, text: str) -> int:
         return len(self.tokens.target(text, self.settings.max_tokens))
+
+    def _targets(self, texts: Sequence[str]) -> list[Tensor]:
+        return [self._tensor(self.tokens.target(text, self.settings.max_tokens)) for text in texts]
 
     def _tensor(self, ids: Sequence[int]) -> Tensor:
         return torch.tensor(ids, dtype=torch.long, device=self.network.device)

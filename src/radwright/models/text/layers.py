@@ -1,6 +1,11 @@
-"""Finding and freezing the layers of any transformers stack."""
+"""The layers of any transformers stack: freezing them, and sparing their memory."""
 
+from functools import partial
+
+import torch
 from torch import nn
+from torch.utils.checkpoint import checkpoint
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from radwright.core.errors import UserError
 
@@ -14,3 +19,19 @@ def freeze_last_layers(stack: nn.Module, count: int) -> None:
         )
     for layer in list(layers)[len(layers) - count :]:
         layer.requires_grad_(False)
+
+
+def checkpoint_layers(stack: nn.Module) -> None:
+    """Transformers' own switch acts only in training mode, and alignment runs in eval mode."""
+    layers = [part for part in stack.modules() if isinstance(part, GradientCheckpointingLayer)]
+    if not layers:
+        raise UserError("This model's layers cannot be recomputed. Unset gradient_checkpointing.")
+    for layer in layers:
+        layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
+
+
+def hold_in_bf16(network: nn.Module, embeddings: nn.Module) -> None:
+    """Round a frozen network's linear layers once, as autocast would at every call."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear) and layer.weight is not embeddings.weight:
+            layer.to(torch.bfloat16)

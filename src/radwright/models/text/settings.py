@@ -19,3 +19,5 @@ class LanguageSettings(TextSettings):
     """0 adds no adapters, and leaves a pretrained model frozen."""
     dropout: float = Field(0.05, ge=0, lt=1)
     """On the adapters' inputs."""
+    gradient_checkpointing: bool = False
+    """Compute each layer again in the backward pass, which takes far less memory and more time."""

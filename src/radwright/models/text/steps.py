@@ -29,7 +29,9 @@ class _CachedSteps:
         return log_probs.view(*tokens.shape, -1)
 
     def keep(self, studies: Tensor, beams: Tensor) -> None:
-        self._keep_rows((studies[:, None] * self._beams + beams).flatten())
+        rows = (studies[:, None] * self._beams + beams).flatten()
+        if rows.tolist() != list(range(len(self._mask))):  # or the cache is copied for nothing
+            self._keep_rows(rows)
 
     def _keep_rows(self, rows: Tensor) -> None:
         self._cache.reorder_cache(rows)

@@ -1,0 +1,101 @@
+"""R2GenGPT (arXiv 2309.09812): mapped image features in the prompt of a frozen language model."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from radwright.core.device import Device
+from radwright.core.settings import Overrides
+from radwright.labels import load_labeler, positive
+from radwright.models.interface import Lessons, Plan
+from radwright.models.mapper import Mapper
+from radwright.models.prompted import PromptedModel
+from radwright.models.r2gengpt_settings import IMAGE, R2GenGptSettings, plan
+from radwright.models.text.language_model import LanguageModel
+from radwright.models.xray_encoder import XrayEncoder
+from radwright.studies.cleaning import clean_r2gen
+from radwright.studies.study import Study
+
+_FIRST_WORDS = "Chest X-ray report. Findings:\n"
+_STUDIES_FOR_PROBE = 4096
+
+
+class R2GenGPT(PromptedModel):
+    settings: R2GenGptSettings
+    encoder: XrayEncoder
+    projector: Mapper
+
+    def __init__(self, encoder: XrayEncoder, language: LanguageModel) -> None:
+        super().__init__(encoder, language)
+        before, after = self.settings.prompt.split(IMAGE)
+        self.question = before, after
+        if self.settings.mode == "delta":
+            encoder.adapt(self.settings.backbone_rank, self.settings.dropout)
+
+    @classmethod
+    def plan(cls, preset: str, study_count: int, device: Device, overrides: Overrides) -> Plan:
+        return plan(preset, study_count, device, overrides)
+
+    @property
+    def alignment_plan(self) -> Mapping[str, Any]:  # type: ignore[override]
+        probed = self.projector.probe and not self.language.learns
+        rate = 3e-3 if probed else 5e-5
+        return {"epochs": 1, "batch_size": 4, "checks_per_epoch": 1, "learning_rate": rate}
+
+    @classmethod
+    def create(cls, settings: R2GenGptSettings, texts: Sequence[str]) -> Self:
+        texts = [_cleaned(text, settings) for text in texts]
+        encoder, language = XrayEncoder.create(settings), LanguageModel.create(settings, texts)
+        language.shortlist(texts, settings.unseen_token_step)
+        model = cls(encoder, language)
+        model.projector.start_as(language.embed(language.tokens.of(_FIRST_WORDS)))
+        return model
+
+    @classmethod
+    def load(cls, folder: Path, settings: dict[str, Any]) -> Self:
+        parsed = R2GenGptSettings(**settings)
+        return cls.restored(folder, parsed, XrayEncoder.load(folder, parsed))
+
+    def new_projector(self, width: int) -> Mapper:
+        patches = self.encoder.token_count, self.encoder.feature_width
+        return Mapper(*patches, width, self.settings.visual_tokens)
+
+    def prepare(self, studies: Sequence[Study]) -> None:
+        if self.settings.standardise:
+            self.fit_scaler(self.projector.scaler, studies)
+
+    @torch.no_grad()
+    def build_aids(self, lessons: Lessons) -> None:
+        if probe := self.projector.probe:
+            sample = slice(None, None, 1 + len(lessons.studies) // _STUDIES_FOR_PROBE)
+            self.eval()
+            with self.device.autocast():
+                features = [self.features([study])[0] for study in lessons.studies[sample]]
+            patches = self.projector.patches(features).flatten(1)
+            findings = positive(load_labeler().label(lessons.texts[sample]))
+            probe.fit(patches, torch.from_numpy(findings).to(patches))
+
+    def condition(self, features: Sequence[Tensor]) -> list[Tensor]:
+        tokens, embed = self.language.tokens, self.language.embed
+        before, after = map(tokens.of, self.question)
+        start = tokens.tokenizer.bos_token_id
+        opening, closing = embed(before if start is None else (start, *before)), embed(after)
+        return [torch.cat([opening, image, closing]) for image in self.projector(features)]
+
+    def loss(self, condition: list[Tensor], texts: Sequence[str]) -> Tensor:
+        return self.language.loss(condition, [_cleaned(text, self.settings) for text in texts])
+
+    def log_probs(
+        self, condition: list[Tensor], texts: Sequence[str], owners: Sequence[int]
+    ) -> Tensor:
+        return super().log_probs(condition, [_cleaned(t, self.settings) for t in texts], owners)
+
+    def token_count(self, text: str) -> int:
+        return super().token_count(_cleaned(text, self.settings))
+
+
+def _cleaned(text: str, settings: R2GenGptSettings) -> str:
+    return text if settings.cleaning == "none" else clean_r2gen(text, settings.cleaning)
