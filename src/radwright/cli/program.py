@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import radwright
+from radwright.cli.checkpoints import import_checkpoint
 from radwright.cli.data import fetch, import_studies
 from radwright.cli.models import align, demo, generate, run, train
 from radwright.cli.reports import label, pairs
@@ -25,4 +26,5 @@ def program(version: Annotated[bool, typer.Option("--version", help="Print it.")
 for command in (run, demo, label, pairs, train, align, generate, evaluate, compare):
     app.command()(command)
 app.command("import")(import_studies)
+app.command()(import_checkpoint)
 app.command()(fetch)

@@ -1,24 +1,108 @@
-"""Weights under R2Gen's published names, rearranged for this implementation."""
+"""Checkpoints of the R2Gen authors' code, rearranged for this implementation."""
 
 from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
 
 from radwright.core.errors import UserError
+from radwright.core.progress import note
+from radwright.models.decoding import Decoding
+from radwright.models.published import Tensors, read_state, resnet_backbone
+from radwright.models.r2gen.model import R2Gen
+from radwright.models.r2gen.settings import PAPER
 from radwright.models.r2gen.transformer import Transformer
+from radwright.models.vocabulary import Vocabulary
+from radwright.models.xray_encoder import XrayEncoder
+from radwright.studies.importers.annotations import read_annotations
+
+Dataset = Literal["iu", "mimic"]
+
+
+class _Text(NamedTuple):
+    min_word_count: int
+    length: int
+
+
+_TEXTS: dict[Dataset, _Text] = {"iu": _Text(3, 60), "mimic": _Text(10, 100)}
+_BACKBONE, _TRANSFORMER = "visual_extractor.model.", "encoder_decoder."
+_IMAGE_SIZE = 224
+
+
+def from_published(
+    weights: Path, annotations: Path, dataset: Dataset | None = None, heads: int = PAPER.heads
+) -> tuple[R2Gen, Decoding]:
+    """`annotations` is the annotation.json of the training run: the weights hold no words.
+
+    The tensors give every size but `heads`.
+    """
+    state = read_state(weights)
+    after_backbone = {name: t for name, t in state.items() if not name.startswith(_BACKBONE)}
+    tensors = Tensors(after_backbone, _TRANSFORMER)
+    sizes = _sizes(tensors)
+    dataset, vocabulary = _vocabulary(annotations, len(tensors["logit.weight"]), dataset)
+    text = _TEXTS[dataset]
+    changes = sizes | {
+        "heads": heads,
+        "backbone": "published",
+        "cleaning": dataset,
+        "min_word_count": text.min_word_count,
+        "max_tokens": text.length - 1,  # the published length counts the opening token
+    }
+    settings = PAPER.overridden({f"model.{name}": value for name, value in changes.items()})
+    try:
+        backbone = resnet_backbone(state, _BACKBONE, _IMAGE_SIZE)
+        model = R2Gen(settings, XrayEncoder(backbone, settings), vocabulary)
+        load_published_weights(model.transformer, after_backbone)
+    except RuntimeError:
+        raise UserError(
+            f"{weights} has tensors whose shapes do not fit R2Gen. Check the file and its family."
+        ) from None
+    return model, Decoding(max_tokens=text.length)
+
+
+def _sizes(tensors: Tensors) -> dict[str, object]:
+    width = len(tensors["att_embed.0.weight"])
+    layer = "model.decoder.layers.0"
+    return {
+        "width": width,
+        "feed_forward_width": len(tensors[f"{layer}.feed_forward.w_1.weight"]),
+        "encoder_layers": tensors.count("model.encoder.layers"),
+        "decoder_layers": tensors.count("model.decoder.layers"),
+        "memory_slots": tensors[f"{layer}.sublayer.0.norm.mlp_gamma.0.weight"].size(-1) // width,
+    }
+
+
+def _vocabulary(annotations: Path, rows: int, named: Dataset | None) -> tuple[Dataset, Vocabulary]:
+    """The data set whose cleaning and threshold give as many words as the weights have rows."""
+    samples = (sample for sample, _ in read_annotations(annotations, views=1))
+    reports = [sample.findings for sample in samples if sample.split == "train"]
+    rebuilt = {
+        dataset: Vocabulary.learn(reports, dataset, text.min_word_count)
+        for dataset, text in _TEXTS.items()
+        if named in (None, dataset)
+    }
+    fitting = [dataset for dataset, vocabulary in rebuilt.items() if len(vocabulary) == rows]
+    if not fitting:
+        counts = " and ".join(f"{len(words.words):,} as {name}" for name, words in rebuilt.items())
+        raise UserError(
+            f"The weights know {rows - 1:,} words, but the {len(reports):,} training reports of "
+            f"{annotations} give {counts}. Give the very file that they were trained on."
+        )
+    if len(fitting) > 1:
+        raise UserError(f"{annotations} fits as iu and as mimic. Say which with --dataset.")
+    note(f"Rebuilt {rows - 1:,} words from {len(reports):,} reports, by the {fitting[0]} rules.")
+    return fitting[0], rebuilt[fitting[0]]
 
 
 def load_published_weights(transformer: Transformer, published: Mapping[str, Tensor]) -> None:
     """Load the `encoder_decoder.` tensors, all of which must be there and be used."""
-    unused = {name.removeprefix("encoder_decoder."): tensor for name, tensor in published.items()}
-    unused.pop("model.tgt_embed.1.pe", None)  # the fixed sinusoids
+    tensors = Tensors(published, _TRANSFORMER)
+    tensors.discard("model.tgt_embed.1.pe")  # the fixed sinusoids
+    take = tensors.take
     state: dict[str, Tensor] = dict(transformer.encoder.named_buffers("encoder"))
-
-    def take(name: str) -> Tensor:
-        if name not in unused:
-            raise UserError(f"The weights lack encoder_decoder.{name}. Check the model's sizes.")
-        return unused.pop(name)
 
     def linear(ours: str, *theirs: str) -> None:
         for part in ("weight", "bias"):
@@ -71,8 +155,5 @@ def load_published_weights(transformer: Transformer, published: Mapping[str, Ten
     norm("decoder.norm", "decoder.norm")
     linear("decoder.logits", "logit")
 
-    if unused:
-        raise UserError(
-            f"The weights have an extra tensor, {min(unused)}. Check the model's sizes."
-        )
+    tensors.check_all_taken()
     transformer.load_state_dict(state)
