@@ -47,6 +47,12 @@ def loading(name: str) -> Iterator[None]:
     try:
         with quiet():
             yield
+    except ImportError as error:
+        reason = " ".join(str(error).split()).partition(". ")[0]
+        raise UserError(
+            f"{name} needs a package that is missing or does not import. Install it (torchvision "
+            f"must match torch's build), or choose another model. ({reason})"
+        ) from None
     except (OSError, ValueError, SafetensorError) as error:
         reason = str(error).strip().splitlines()[0]
         raise UserError(
@@ -59,9 +65,9 @@ def model_type(name: str) -> str:
     return str(load(AutoConfig, name).model_type)
 
 
-def load_model(loader: Any, name: str, **options: Any) -> Any:
-    """A model in fp32 with all its weights. Its pooler, which nothing here reads, may be absent."""
-    model, report = load(loader, name, dtype="float32", output_loading_info=True, **options)
+def load_model(loader: Any, name: str, dtype: Any = "float32", **options: Any) -> Any:
+    """A model with all its weights. Its pooler, which nothing here reads, may be absent."""
+    model, report = load(loader, name, dtype=dtype, output_loading_info=True, **options)
     if missing := sorted(key for key in report["missing_keys"] if "pooler." not in key):
         raise UserError(f"{name} lacks {len(missing)} weights, such as {missing[0]}. Replace it.")
     for key in report["missing_keys"]:  # left random, they would change every cache key

@@ -4,20 +4,23 @@ from dataclasses import dataclass
 
 from transformers.models.auto.modeling_auto import (
     MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES,
     MODEL_FOR_MASKED_LM_MAPPING_NAMES,
     MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES,
 )
 
 from radwright.core import hub
+from radwright.core.device import Device
 from radwright.core.errors import Problems, UserError
 from radwright.core.files import StrPath
 from radwright.core.settings import Overrides
-from radwright.models.checkpoint import read_manifest
+from radwright.models.checkpoint import Checkpoint, read_manifest
 from radwright.models.interface import FAMILIES, Input
 from radwright.studies.table import read_studies
 from radwright.workflows.inputs import check_task, input_of
 
 _DEFAULT_FAMILY = {"xray": "r2gen", "ct": "ct2rep", "text": "encoder-decoder"}
+_VISION_LANGUAGE = "vision-language"
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,10 @@ def choose_task(
     elif model in FAMILIES:
         family = str(model)
     else:
-        family = _family_of(str(model))
-        settings = {**settings, "model.language_model": str(model)}
-        if (earlier := read_manifest(model)) and earlier.model.get("indication"):
-            settings = {"model.indication": True, **settings}
+        family, *others = _families_of(str(model))
+        if others and (task == "summary" or _offered(table, task, section) == "text"):
+            family = others[0]
+        settings = {**_inherited(model), **settings, "model.language_model": str(model)}
 
     if FAMILIES[family].reads != "text":
         if task == "summary":
@@ -62,6 +65,24 @@ def choose_task(
     return Task(family, "impression", settings)
 
 
+def untrained_checkpoint(name: StrPath, device: Device, overrides: Overrides) -> Checkpoint:
+    """A vision-language model as it was published, ready to write findings or to be aligned."""
+    if _VISION_LANGUAGE not in _families_of(str(name)):
+        raise UserError(f"{name} does not read images. Train it first, and give that checkpoint.")
+    family = FAMILIES[_VISION_LANGUAGE]
+    plan = family.plan("default", 0, device, {**overrides, "model.language_model": str(name)})
+    model = family.create(plan.model, []).place_on(device).eval()
+    return Checkpoint(model, _VISION_LANGUAGE, "findings", plan.decoding, [])
+
+
+def _inherited(model: StrPath) -> Overrides:
+    """The settings that a checkpoint of ours keeps when it is trained further."""
+    earlier = read_manifest(model)
+    if earlier and earlier.family == _VISION_LANGUAGE:
+        return {f"model.{name}": value for name, value in earlier.model.items()}
+    return {"model.indication": True} if earlier and earlier.model.get("indication") else {}
+
+
 def _offered(path: StrPath, task: str | None, section: str | None) -> Input:
     studies = read_studies(path, problems=Problems(path)).studies  # its faults are told later
     offered = input_of(studies)
@@ -71,14 +92,20 @@ def _offered(path: StrPath, task: str | None, section: str | None) -> Input:
     return offered
 
 
-def _family_of(name: str) -> str:
-    families = f"Choose from: {', '.join(FAMILIES)}, or a text model's hub name or folder."
+def _families_of(name: str) -> list[str]:
+    """Those that a pretrained model can serve. Gemma 3 reads images, and also text alone."""
+    if (earlier := read_manifest(name)) and earlier.family == _VISION_LANGUAGE:
+        return [_VISION_LANGUAGE]
+    choices = f"Choose from: {', '.join(FAMILIES)}, or a pretrained model's hub name or folder."
     try:
         kind = hub.model_type(name)
     except UserError as error:
-        raise UserError(f"Unknown model {name!r}. {families}\n{error}") from None
+        raise UserError(f"Unknown model {name!r}. {choices}\n{error}") from None
+    families = [_VISION_LANGUAGE] if kind in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES else []
     if kind in MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES:
-        return "encoder-decoder"
-    if kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and kind not in MODEL_FOR_MASKED_LM_MAPPING_NAMES:
-        return "decoder-only"
-    raise UserError(f"{name} is a {kind} model, which does not write text from text. {families}")
+        families.append("encoder-decoder")
+    elif kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.keys() - MODEL_FOR_MASKED_LM_MAPPING_NAMES:
+        families.append("decoder-only")
+    if not families:
+        raise UserError(f"{name} is a {kind} model, which does not write text. {choices}")
+    return families

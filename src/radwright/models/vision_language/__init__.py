@@ -1,0 +1,1 @@
+"""Pretrained models that read images and write text, tuned through LoRA."""

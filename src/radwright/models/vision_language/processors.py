@@ -1,0 +1,56 @@
+"""A model's own processor, and the pictures that it is given."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from transformers import PROCESSOR_MAPPING, AutoProcessor
+
+from radwright.core import hub
+from radwright.core.errors import UserError
+from radwright.imaging.faults import reading
+from radwright.imaging.xray import _open
+
+_VIDEO = "video_processor"
+
+
+def read_picture(path: Path, longer_side: int) -> Image.Image:
+    """An X-ray in its own proportions, as processors expect a photograph."""
+    with reading(path):
+        picture = _open(path, longer_side)
+        picture.thumbnail((longer_side, longer_side), Image.Resampling.BICUBIC)
+        return picture.convert("L").convert("RGB")
+
+
+def load_processor(source: str, config: Any) -> Any:
+    with hub.loading(source):
+        kind = PROCESSOR_MAPPING.get(type(config), None)
+        takes_video = kind and _VIDEO in kind.get_attributes()
+    return hub.load(without_video(kind) if takes_video else AutoProcessor, source)
+
+
+def without_video(kind: Any) -> Any:
+    """The same processor class, less the video part, which needs torchvision."""
+
+    class Stills(kind):  # type: ignore[misc]
+        @classmethod
+        def get_attributes(cls) -> list[str]:
+            return [name for name in kind.get_attributes() if name != _VIDEO]
+
+        @classmethod
+        def from_dict(cls, processor_dict: dict[str, Any], **options: Any) -> Any:
+            return super().from_dict(processor_dict | {_VIDEO: None}, **options)
+
+    Stills.__name__ = kind.__name__  # which is what gets saved
+    return Stills
+
+
+def check_image_options(image_processor: Any, options: Mapping[str, Any]) -> None:
+    """Transformers would ignore a misspelt one."""
+    known = image_processor.valid_kwargs.__annotations__
+    if unknown := sorted(options.keys() - known):
+        raise UserError(
+            f"Setting model.image_options: this model has no {unknown[0]}. "
+            f"Choose from: {', '.join(sorted(known))}."
+        )
