@@ -25,16 +25,9 @@ class Mapper(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.register_buffer("size", torch.ones(()))
         self._width = width
-
-    @torch.no_grad()
-    def start_as(self, words: Tensor) -> None:
-        """Begin at the size of these embeddings, and a probe's tokens as the last of them."""
-        self.size.copy_(words.std())
-        if self.probe:
-            count = len(self.linear.bias)
-            self.linear.bias.copy_(words.flatten().repeat(count // words.numel() + 1)[-count:])
-            self.linear.bias /= self.size
-            self.linear.weight.normal_(std=_FIRST_IMAGE_SHARE)
+        if tokens:  # the bias is a prompt for all studies, which the image at first barely moves
+            nn.init.normal_(self.linear.bias)
+            nn.init.normal_(self.linear.weight, std=_FIRST_IMAGE_SHARE)
 
     def patches(self, features: Sequence[Tensor]) -> Tensor:
         """[studies, patches, width]: standardised, and averaged over each study's views."""

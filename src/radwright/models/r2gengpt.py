@@ -19,7 +19,6 @@ from radwright.models.xray_encoder import XrayEncoder
 from radwright.studies.cleaning import clean_r2gen
 from radwright.studies.study import Study
 
-_FIRST_WORDS = "Chest X-ray report. Findings:\n"
 _STUDIES_FOR_PROBE = 4096
 
 
@@ -42,7 +41,7 @@ class R2GenGPT(PromptedModel):
     @property
     def alignment_plan(self) -> Mapping[str, Any]:  # type: ignore[override]
         probed = self.projector.probe and not self.language.learns
-        rate = 3e-3 if probed else 5e-5
+        rate = 2e-2 if probed else 5e-5
         return {"epochs": 1, "batch_size": 4, "checks_per_epoch": 1, "learning_rate": rate}
 
     @classmethod
@@ -51,7 +50,9 @@ class R2GenGPT(PromptedModel):
         encoder, language = XrayEncoder.create(settings), LanguageModel.create(settings, texts)
         language.shortlist(texts, settings.unseen_token_step)
         model = cls(encoder, language)
-        model.projector.start_as(language.embed(language.tokens.of(_FIRST_WORDS)))
+        if settings.token_size:
+            words = language.network.get_input_embeddings().weight.detach()
+            model.projector.size.fill_(settings.token_size * words.std())
         return model
 
     @classmethod

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from radwright.core.device import Device
 from radwright.core.settings import Overrides
@@ -25,6 +25,8 @@ class R2GenGptSettings(LanguageSettings, XraySettings):
     """What precedes the report, with `{image}` where the visual tokens go."""
     visual_tokens: PositiveInt | None = None
     """Make this many from a linear probe of a frozen backbone. Unset, each patch gives one."""
+    token_size: PositiveFloat | None = None
+    """How many times larger than word embeddings the visual tokens start. Unset, of size 1."""
     standardise: bool = False
     """Scale a frozen backbone's features by their mean and deviation at each place."""
     backbone_rank: PositiveInt = 16
@@ -61,22 +63,28 @@ PAPER_DECODING = Decoding(min_tokens=80, max_tokens=120, length_penalty=2, batch
 _PAPER_TRAINING = {"epochs": 5, "batch_size": 6, "learning_rate": 1e-4, "pretrained_rate_share": 1}
 
 
+def in_mode(mode: str) -> Overrides:
+    return {"model.mode": mode, "model.train_backbone": mode == "deep"}
+
+
 def plan(preset: str, study_count: int, device: Device, overrides: Overrides) -> Plan:
     backbone = backbone_defaults(overrides)
     deep = preset == "paper" or backbone["train_backbone"]
     mode = overrides.get("model.mode", "deep" if deep else "shallow")
-    overrides = {"model.mode": mode, "model.train_backbone": mode == "deep", **overrides}
+    overrides = {**in_mode(mode), **overrides}
     if preset == "paper":
         return Plan(PAPER.overridden(overrides), _PAPER_TRAINING, PAPER_DECODING)
     settings = R2GenGptSettings(
         backbone_layers=backbone["backbone_layers"],
         grid=4,
         standardise=True,
-        visual_tokens=8 if mode == "shallow" and study_count < _PROBED_STUDIES else None,
+        visual_tokens=16 if mode == "shallow" and study_count < _PROBED_STUDIES else None,
+        # Large tokens reach the deep layers unchanged, and so steer a frozen model far sooner.
+        token_size=100,
         max_tokens=256,
         unseen_token_step=16,
     ).overridden(overrides)
-    rate = 3e-2 if settings.visual_tokens else 1e-3
+    rate = 0.2 if settings.visual_tokens else 1e-3
     training = {
         "epochs": 2 if device.place.type == "cpu" else 5,
         "batch_size": 4 if study_count < _PROBED_STUDIES else 16,

@@ -59,6 +59,7 @@ class XrayEncoder(ImageEncoder):
         super().__init__(settings.backbone)
         self.backbone = backbone.requires_grad_(settings.train_backbone).eval()
         self.settings = settings
+        self.fixed = not settings.train_backbone
         try:
             with torch.no_grad():
                 ramp = torch.linspace(0, 1, backbone.size).expand(1, backbone.size, -1)
@@ -96,6 +97,7 @@ class XrayEncoder(ImageEncoder):
                 "transformer, or another model.mode."
             )
         add_adapters(self.backbone.network, rank, dropout, adapted, scale=1)
+        self.fixed = False
 
     @property
     def frozen(self) -> bool:
