@@ -41,6 +41,9 @@ def label(
 def pairs(
     table: o.Table,
     output: o.OutputTable = None,
+    format: Annotated[
+        str, Option(help="radwright, which align reads, or trl for TRL's DPOTrainer.")
+    ] = "radwright",
     task: o.Task = None,
     section: o.WrittenSection = None,
     labels: o.Labels = None,
@@ -57,6 +60,7 @@ def pairs(
     built = radwright.pairs(
         table,
         output,
+        format=format,
         task=task,
         section=section,
         preset=preset,

@@ -8,15 +8,20 @@ from radwright.core.sources import Sources
 from radwright.labels import load_labeler
 from radwright.preferences.curation import PairSettings, curate, pair_settings
 from radwright.preferences.pair import Pair, write_pairs
+from radwright.preferences.trl import check_for_trl, write_for_trl
 from radwright.studies.table_files import claim_table
 from radwright.workflows.corpus import Corpus, read_corpus
 from radwright.workflows.inputs import check_task
+from radwright.workflows.targets import drops_hindsight, pairs_without_hindsight
+
+_FORMATS = ("radwright", "trl")
 
 
 def pairs(
     table: StrPath,
     output: StrPath | None = None,
     *,
+    format: str = "radwright",
     task: str | None = None,
     section: str | None = None,
     preset: str = "default",
@@ -27,10 +32,15 @@ def pairs(
     """Build preference pairs from the reports of the training split. No image is read.
 
     They are a summariser's if `task` is `summary`, or for the impression of a table with no images.
-    `settings` takes the dotted names under `pairs`, `weights` and `device`.
+    The `trl` format is for TRL's `DPOTrainer`. `settings` takes the dotted names under `pairs`,
+    `weights` and `device`, and for `trl` those under `targets` too.
     """
-    overrides = settings or {}
-    check_choices(preset, overrides, "pairs", "weights", "device")
+    if format not in _FORMATS:
+        raise UserError(f"Unknown format {format!r}. Choose from: {', '.join(_FORMATS)}.")
+    overrides, for_trl = settings or {}, format == "trl"
+    check_choices(
+        preset, overrides, "pairs", "weights", "device", *(["targets"] if for_trl else [])
+    )
     Sources().overridden(overrides)
     path = claim_table(output, [table], overwrite=overwrite)
     check_task(task, section)
@@ -38,7 +48,15 @@ def pairs(
         corpus = read_corpus(table, "impression", "text")
     else:
         corpus = read_corpus(table, section or "findings", None)
-    built = build_pairs(corpus, pair_settings(preset, corpus.reads, overrides), seed, overrides)
+    curation = pair_settings(preset, corpus.reads, overrides)
+    if for_trl:
+        path = check_for_trl(path, corpus.table.path, corpus.train, corpus.reads)
+        drops = drops_hindsight(corpus.reads, preset, overrides)
+        built = build_pairs(corpus, curation, seed, overrides)
+        built = pairs_without_hindsight(built) if drops else built  # `align` does this on reading
+        write_for_trl(path, built, corpus.train, corpus.reads, corpus.section)
+        return built
+    built = build_pairs(corpus, curation, seed, overrides)
     if path:
         write_pairs(path, built)
     return built
