@@ -1,7 +1,7 @@
 """Train, align, run and score models that write radiology reports.
 
 Each command of the `radwright` program is a function of the same name here, and `import` is
-`import_studies`.
+`import_studies`. `CustomModel` and `register_model` bring in a network of your own.
 """
 
 from importlib import import_module
@@ -11,12 +11,14 @@ from radwright.core.errors import UserError
 from radwright.core.version import __version__
 
 if TYPE_CHECKING:
+    from radwright.models.custom import CustomModel, register_model
     from radwright.workflows.align import align
     from radwright.workflows.compare import compare
     from radwright.workflows.demo import demo
     from radwright.workflows.evaluate import evaluate
     from radwright.workflows.fetch import fetch
     from radwright.workflows.generate import generate
+    from radwright.workflows.import_checkpoint import import_checkpoint
     from radwright.workflows.import_studies import import_studies
     from radwright.workflows.label import label
     from radwright.workflows.pairs import pairs
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from radwright.workflows.train import train
 
 __all__ = [
+    "CustomModel",
     "UserError",
     "__version__",
     "align",
@@ -33,9 +36,11 @@ __all__ = [
     "evaluate",
     "fetch",
     "generate",
+    "import_checkpoint",
     "import_studies",
     "label",
     "pairs",
+    "register_model",
     "reward",
     "run",
     "train",
@@ -46,7 +51,8 @@ def __getattr__(name: str) -> Any:
     # Commands load on first use, so that scoring text never pays for importing torch.
     if name not in __all__:
         raise AttributeError(f"module 'radwright' has no attribute {name!r}")
-    return getattr(import_module(f"radwright.workflows.{name}"), name)
+    module = "models.custom" if name in ("CustomModel", "register_model") else f"workflows.{name}"
+    return getattr(import_module(f"radwright.{module}"), name)
 
 
 def __dir__() -> list[str]:

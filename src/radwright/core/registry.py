@@ -1,6 +1,7 @@
 """Names for interchangeable parts."""
 
 from collections.abc import Iterator, Mapping
+from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Generic, TypeVar, cast
 
@@ -8,12 +9,16 @@ from radwright.core.errors import UserError
 
 Part = TypeVar("Part")
 
+_ENTRY_POINT_GROUPS = {"model": "radwright.models"}
+"""The kinds of part that installed packages may add. They never replace a registered one."""
+
 
 class Registry(Generic[Part]):
     """Parts by name. One given as `"module:attribute"` is imported when first asked for."""
 
     def __init__(self, kind: str, parts: Mapping[str, Part | str]) -> None:
         self._kind = kind
+        self._group = _ENTRY_POINT_GROUPS.get(kind)
         self._parts = dict(parts)
 
     def register(self, name: str, part: Part | str) -> None:
@@ -21,12 +26,34 @@ class Registry(Generic[Part]):
 
     def __getitem__(self, name: str) -> Part:
         if name not in self._parts:
-            raise UserError(f"Unknown {self._kind} {name!r}. Choose from: {', '.join(self)}.")
+            return self._load_installed(name)
         part = self._parts[name]
         return cast(Part, resolve_name(part)) if isinstance(part, str) else part
 
     def __contains__(self, name: object) -> bool:
-        return name in self._parts
+        return name in self._parts or name in self._installed()
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._parts)
+        return iter(self._parts | self._installed())
+
+    def _installed(self) -> dict[str, str]:
+        points = entry_points(group=self._group) if self._group else ()
+        return {point.name: point.value for point in points}
+
+    def _load_installed(self, name: str) -> Part:
+        target = self._installed().get(name)
+        if target is None:
+            message = f"Unknown {self._kind} {name!r}. Choose from: {', '.join(self)}."
+            if self._group:
+                message += (
+                    f" If it is your own, call radwright.register_{self._kind} first, or install "
+                    f"a package that lists it under the entry point group {self._group}."
+                )
+            raise UserError(message)
+        try:
+            return cast(Part, resolve_name(target))
+        except (ImportError, AttributeError, ValueError) as error:
+            raise UserError(
+                f"The {self._kind} {name!r} is installed as {target}, which cannot be imported "
+                f"({error}). Repair or reinstall its package."
+            ) from error
