@@ -6,6 +6,8 @@ import torch
 from safetensors.torch import load_file
 from tiny import FP32
 from tiny_published import r2gen_encoder_decoder, resnet
+from tiny_r2gengpt import tiny_swin
+from tiny_summarisers import tiny_network
 from typer.testing import CliRunner
 
 import radwright
@@ -156,6 +158,19 @@ def test_weights_that_do_not_fit_are_refused(changes, message, tmp_path):
 def test_a_familys_inputs_are_checked(inputs, message, tmp_path):
     with pytest.raises(UserError, match=message):
         imported(tmp_path, {}, **inputs)
+
+
+def test_another_family_takes_inputs_of_its_own(tmp_path):
+    state = {name: torch.ones(32) for name in ("layer_norm.weight", "layer_norm.bias")}
+    state |= {"llama_proj.weight": torch.ones(32, 16), "llama_proj.bias": torch.ones(32)}
+    torch.save({"model": state}, tmp_path / "a.pth")
+    inputs = {"import.backbone": tiny_swin(), "import.language_model": tiny_network("llama")}
+    folder = radwright.import_checkpoint(
+        "r2gengpt", tmp_path / "a.pth", tmp_path / "out", settings=inputs | {"decoding.beams": 1}
+    )
+    loaded = load(folder)
+    assert (loaded.family, loaded.model.settings.mode) == ("r2gengpt", "shallow")
+    assert loaded.decoding.beams == 1
 
 
 def test_a_family_with_no_importer_is_refused(tmp_path):

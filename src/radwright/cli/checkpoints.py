@@ -10,7 +10,7 @@ from radwright.cli import options as o
 
 
 def import_checkpoint(
-    family: Annotated[str, Argument(help="The model whose code saved the weights, such as r2gen.")],
+    family: Annotated[str, Argument(help="The model whose code saved them: r2gen or r2gengpt.")],
     weights: Annotated[Path, Argument(help="The authors' .pth file.")],
     output: o.OutputFolder,
     annotations: Annotated[

@@ -20,7 +20,11 @@ Importer = Callable[..., tuple[ReportModel[Any], Decoding]]
 """Takes the weights' path. Each further parameter is a setting, `import.NAME`, of its type."""
 
 CHECKPOINT_IMPORTERS: Registry[Importer] = Registry(
-    "family to import", {"r2gen": "radwright.models.r2gen.published:from_published"}
+    "family to import",
+    {
+        "r2gen": "radwright.models.r2gen.published:from_published",
+        "r2gengpt": "radwright.models.r2gengpt_published:from_published",
+    },
 )
 
 
