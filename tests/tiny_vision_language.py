@@ -8,6 +8,7 @@ import torch
 import transformers as hf
 from tiny_summarisers import _byte_tokenizer
 
+from radwright.core import hub
 from radwright.models.vision_language.processors import without_video
 
 _FOLDER = TemporaryDirectory()
@@ -139,8 +140,9 @@ def tiny_vision_language(kind):
         network = hf.AutoModelForImageTextToText.from_config(config)
         if kind == "gemma3":  # its projector starts at zero, which would hide the images
             torch.nn.init.normal_(network.model.multi_modal_projector.mm_input_projection_weight)
-    for part in (*parts, network):
-        part.save_pretrained(Path(_FOLDER.name, kind))
+    with hub.quiet():
+        for part in (*parts, network):
+            part.save_pretrained(Path(_FOLDER.name, kind))
     return str(Path(_FOLDER.name, kind))
 
 

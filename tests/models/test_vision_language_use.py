@@ -85,7 +85,7 @@ def test_the_vision_tower_runs_once_a_study_or_not_at_all(
 
 
 def test_fingerprints_follow_all_that_scores_depend_on(phantoms):
-    changes = [{}, {"instruction": "The lungs"}, {"image_size": 40}, {"max_tokens": 4}]
+    changes = [{}, {"instruction": "The lungs"}, {"image_size": 40}, {"max_tokens": 2}]
     changes.append({"image_options": '{"do_normalize": false}'})
     models = [new_model(**change) for change in changes]
     names = [model.fingerprint() for model in models]

@@ -94,8 +94,8 @@ def _offered(path: StrPath, task: str | None, section: str | None) -> Input:
 
 def _families_of(name: str) -> list[str]:
     """Those that a pretrained model can serve. Gemma 3 reads images, and also text alone."""
-    if (earlier := read_manifest(name)) and earlier.family == _VISION_LANGUAGE:
-        return [_VISION_LANGUAGE]
+    if (earlier := read_manifest(name)) and earlier.family in (_VISION_LANGUAGE, "decoder-only"):
+        return [earlier.family]
     choices = f"Choose from: {', '.join(FAMILIES)}, or a pretrained model's hub name or folder."
     try:
         kind = hub.model_type(name)

@@ -9,7 +9,7 @@ import torch
 from PIL.Image import Image
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers.utils import ModelOutput
+from transformers.utils.generic import ModelOutput
 
 from radwright.core.cache import digest
 from radwright.models.decoding import Steps

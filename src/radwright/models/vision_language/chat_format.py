@@ -7,6 +7,7 @@ from transformers import ProcessorMixin
 
 from radwright.core.errors import UserError
 from radwright.models.vision_language.architecture import ReportTokens
+from radwright.models.vision_language.trial import unsupported
 
 _SLOT = "\0"
 _WORD = "No"
@@ -14,6 +15,8 @@ _WORD = "No"
 
 class ChatFormat:
     def __init__(self, processor: Any, config: Any, instruction: str) -> None:
+        if not processor.chat_template and not hasattr(processor, "image_token"):
+            raise unsupported(config.model_type, "it has no chat template and no image token")
         self._processor = processor
         self._instruction = instruction
         before, after = self._around_report(1)

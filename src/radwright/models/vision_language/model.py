@@ -188,7 +188,7 @@ class VisionLanguage(ReportModel[list[Sight]]):
 
 def _classes(config: Any) -> tuple[Any, type[Chat | Captioner]]:
     """Transformers' class for a config, and ours. Nothing is downloaded for one that is refused."""
-    loader = MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING.get(type(config), None)
+    loader: Any = MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING.get(type(config), None)
     if loader is None:
         raise unsupported(config.model_type, "it does not write text from images")
     if config.model_type == "vision-encoder-decoder":

@@ -25,7 +25,7 @@ def read_picture(path: Path, longer_side: int) -> Image.Image:
 
 def load_processor(source: str, config: Any) -> Any:
     with hub.loading(source):
-        kind = PROCESSOR_MAPPING.get(type(config), None)
+        kind: Any = PROCESSOR_MAPPING.get(type(config), None)
         takes_video = kind and _VIDEO in kind.get_attributes()
     return hub.load(without_video(kind) if takes_video else AutoProcessor, source)
 
