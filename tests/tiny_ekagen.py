@@ -7,7 +7,6 @@ SIZES = {
         "model.image_size": 32,
         "model.width": 32,
         "model.feed_forward_width": 32,
-        "model.head_width": 64,
         "model.heads": 2,
         "model.encoder_layers": 1,
         "model.decoder_layers": 1,

@@ -42,7 +42,8 @@ class Knowledge(nn.Module):
             self.home_folds[finding] = folds[usual]
             for role, allowed in enumerate([reported, reported & (folds != folds[usual])]):
                 if allowed.any():
-                    chosen[role, finding] = texts[closeness.where(allowed, -torch.inf).argmax()]
+                    nearest = int(closeness.where(allowed, -torch.inf).argmax())
+                    chosen[role, finding] = texts[nearest]
         self.prototypes.zero_()
         embedded = _embed_by_position(list(chosen.values()), texts)
         for slot, prototype in zip(chosen, embedded, strict=True):
@@ -73,6 +74,6 @@ def _embed_by_position(reports: Sequence[str], corpus: Sequence[str]) -> Tensor:
     for report in reports:
         words = split_words(report, "none")
         pieces += [report, *(" ".join(words[n : n + _PHRASE_WORDS]) for n in range(_POSITIONS))]
-    vectors = _embed([*pieces, *corpus])[: len(pieces)].unflatten(0, (len(reports), -1))
+    vectors = _embed([*pieces, *corpus])[: len(pieces)].view(len(reports), -1, KNOWLEDGE_WIDTH)
     scale: float = (KNOWLEDGE_WIDTH / 2) ** 0.5  # to entries of about 1, as the decoder's are
     return scale * (vectors[:, :1] + vectors[:, 1:])

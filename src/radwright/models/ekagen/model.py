@@ -19,14 +19,15 @@ from radwright.models.ekagen.diagnosis import Diagnosis, fold_of
 from radwright.models.ekagen.distillation import distillation_loss
 from radwright.models.ekagen.expert import Expert
 from radwright.models.ekagen.masks import pixel_brightness, token_brightness
-from radwright.models.ekagen.passes import CachedSteps, Evidence, WholeTexts
+from radwright.models.ekagen.passes import Briefing, CachedSteps, WholeTexts
 from radwright.models.ekagen.pixels import PixelEncoder
 from radwright.models.ekagen.settings import EKAGenSettings, plan
-from radwright.models.ekagen.transformer import Decoder, PatchEncoder, Patches
+from radwright.models.ekagen.transformer import Decoder, PatchEncoder
 from radwright.models.image_encoder import ImageReportModel
 from radwright.models.interface import Lessons, Plan
 from radwright.models.r2gen.settings import TransformerSettings
 from radwright.models.r2gen.transformer import learn_vocabulary
+from radwright.models.scaler import FeatureScaler
 from radwright.models.vocabulary import BOUNDARY, Vocabulary
 from radwright.models.xray_encoder import XrayEncoder
 from radwright.studies.study import Study
@@ -37,8 +38,8 @@ _WEIGHTS_FILE = "model.safetensors"
 
 
 class Condition(NamedTuple):
-    own: Evidence
-    of_teacher: Evidence | None = None
+    own: Briefing
+    of_teacher: Briefing | None = None
 
 
 class EKAGen(ImageReportModel[Condition]):
@@ -59,6 +60,7 @@ class EKAGen(ImageReportModel[Condition]):
         self.encoder = encoder
         self.diagnosis_encoder = diagnosis_encoder
         self.expert = Expert(diagnosis_encoder or encoder)
+        self.scaler = FeatureScaler(encoder.token_count, encoder.feature_width)
         self.patch_encoder = PatchEncoder(settings, encoder.feature_width, encoder.token_count)
         self.decoder = Decoder(settings, len(vocabulary))
         self._teachers: list[EKAGen] = []  # a list keeps ours out of the parameters and the state
@@ -113,7 +115,7 @@ class EKAGen(ImageReportModel[Condition]):
             super().cache_features(studies)
 
     def prepare(self, studies: Sequence[Study]) -> None:
-        self.fit_scaler(self.patch_encoder.scaler, studies)
+        self.fit_scaler(self.scaler, studies)
 
     def build_aids(self, lessons: Lessons) -> None:
         self.expert.fit(lessons, self.diagnosis_encoder or self.encoder, self.device)
@@ -127,19 +129,21 @@ class EKAGen(ImageReportModel[Condition]):
         self._teachers.clear()
         super().freeze_for_alignment()
 
-    def encode(self, studies: Sequence[Study]) -> Condition:
-        frozen = (self.diagnosis_encoder or self.encoder)(studies)
-        diagnosis = self.expert.diagnose(studies, frozen)
-        knowledge = self.expert.knowledge(diagnosis)
-        own = Evidence(self._patches(studies, frozen, diagnosis), knowledge)
-        if not (self.training and self._teachers):
-            return Condition(own)
-        with torch.no_grad():
-            masked = self._teachers[0]._patches(studies, frozen, diagnosis)
-        return Condition(own, Evidence(masked, knowledge))
+    def features(self, studies: Sequence[Study]) -> list[Tensor]:
+        """Each study's tokens, and then the knowledge of them all."""
+        return self._informed(studies, *self._diagnose(studies))
 
     def condition(self, features: Sequence[Tensor]) -> Condition:
-        raise NotImplementedError("EKAGen's diagnosis depends on the study. Call `encode`.")
+        *tokens, knowledge = features
+        return Condition(Briefing(self.patch_encoder(tokens), knowledge))
+
+    def encode(self, studies: Sequence[Study]) -> Condition:
+        if not (self.training and self._teachers):
+            return super().encode(studies)
+        (teacher,), diagnosed = self._teachers, self._diagnose(studies)
+        with torch.no_grad():
+            masked = teacher.condition(teacher._informed(studies, *diagnosed))
+        return Condition(self.condition(self._informed(studies, *diagnosed)).own, masked.own)
 
     def log_probs(
         self, condition: Condition, texts: Sequence[str], owners: Sequence[int]
@@ -181,7 +185,7 @@ class EKAGen(ImageReportModel[Condition]):
 
     @property
     def _after_backbones(self) -> nn.Module:
-        parts = "expert", "patch_encoder", "decoder"
+        parts = "expert", "scaler", "patch_encoder", "decoder"
         return nn.ModuleDict({name: self.get_submodule(name) for name in parts})
 
     def _new_teacher(self) -> "EKAGen":
@@ -189,25 +193,28 @@ class EKAGen(ImageReportModel[Condition]):
         settings = self.settings.model_copy(update={"masked": "always"})
         encoder = copy.deepcopy(self.encoder) if settings.train_backbone else self.encoder
         teacher = EKAGen(settings, encoder, self.diagnosis_encoder, self.vocabulary)
-        teacher.expert = self.expert
-        teacher.patch_encoder.scaler = self.patch_encoder.scaler
+        teacher.expert, teacher.scaler = self.expert, self.scaler
         return teacher.place_on(self.device)
 
-    def _patches(
-        self, studies: Sequence[Study], frozen: Sequence[Tensor], diagnosis: Diagnosis
-    ) -> Patches:
+    def _diagnose(self, studies: Sequence[Study]) -> tuple[list[Tensor], Diagnosis]:
+        frozen = (self.diagnosis_encoder or self.encoder)(studies)
+        return frozen, self.expert.diagnose(studies, frozen)
+
+    def _informed(
+        self, studies: Sequence[Study], frozen: list[Tensor], diagnosis: Diagnosis
+    ) -> list[Tensor]:
         """Where the classifier's features are the model's own, tokens are dimmed, not pixels."""
-        settings, encoder, features, brightness = self.settings, self.encoder, frozen, None
+        settings, encoder, features = self.settings, self.encoder, frozen
         masked = settings.masked == "always" or (settings.masked != "never" and not self.training)
         if self.diagnosis_encoder and masked:
             pixels = pixel_brightness(diagnosis.heat, encoder.backbone.size, settings)
             features = encoder.dimmed(studies, pixels)
         elif self.diagnosis_encoder:
             features = encoder(studies)
-        elif masked:
-            brightness = token_brightness(diagnosis.heat, encoder.token_count, settings)
-        patches: Patches = self.patch_encoder(features, brightness)
-        return patches
+        tokens = self.scaler(torch.cat(features))
+        if masked and not self.diagnosis_encoder:
+            tokens *= token_brightness(diagnosis.heat, encoder.token_count, settings).view(-1, 1)
+        return [*tokens.split(list(map(len, features))), self.expert.knowledge(diagnosis)]
 
     def _lay_out(
         self, condition: Condition, texts: Sequence[str], owners: Sequence[int]

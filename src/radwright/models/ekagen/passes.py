@@ -10,7 +10,7 @@ from radwright.models.ekagen.transformer import Decoder, Patches, PlacedAttentio
 from radwright.models.prefix_tree import PrefixTree, StudyPrefixes
 
 
-class Evidence(NamedTuple):
+class Briefing(NamedTuple):
     """What the decoder is told of a batch of studies."""
 
     patches: Patches
@@ -22,9 +22,9 @@ class WholeTexts:
     """Texts laid out as one row for each distinct prefix of a study, for any decoder to score."""
 
     def __init__(
-        self, sequences: Sequence[Sequence[int]], owners: Sequence[int], evidence: Evidence
+        self, sequences: Sequence[Sequence[int]], owners: Sequence[int], briefing: Briefing
     ) -> None:
-        study_count, place = len(evidence.knowledge), evidence.knowledge.device
+        study_count, place = len(briefing.knowledge), briefing.knowledge.device
         tree = PrefixTree(sequences, place)
         self._prefixes = prefixes = StudyPrefixes(tree, owners, study_count, place)
         seats = torch.arange(study_count, device=place)[:, None].expand(prefixes.visible.shape[::2])
@@ -36,10 +36,10 @@ class WholeTexts:
         self.row_of_token = prefixes.row_of_token
         self.lengths = [len(sequence) for sequence in sequences]
 
-    def predict(self, decoder: Decoder, evidence: Evidence) -> Tensor:
+    def predict(self, decoder: Decoder, briefing: Briefing) -> Tensor:
         """Log-probabilities [rows, V] of the token that follows each prefix."""
-        context = _Prefixes(self._prefixes, evidence.patches)
-        log_probs: Tensor = decoder(*self._rows, evidence.knowledge, context)
+        context = _Prefixes(self._prefixes, briefing.patches)
+        log_probs: Tensor = decoder(*self._rows, briefing.knowledge, context)
         return log_probs
 
 
@@ -61,9 +61,9 @@ class _Prefixes(NamedTuple):
 class CachedSteps:
     """Rows are study after study, beam after beam. A study's beams share its image keys."""
 
-    def __init__(self, decoder: Decoder, evidence: Evidence) -> None:
+    def __init__(self, decoder: Decoder, briefing: Briefing) -> None:
         self._decoder = decoder
-        self._patches, self._knowledge = evidence
+        self._patches, self._knowledge = briefing
         self._image: dict[PlacedAttention, Tensor] = {}
         self._text: dict[PlacedAttention, Tensor] = {}
         self._studies = torch.arange(len(self._knowledge), device=self._knowledge.device)

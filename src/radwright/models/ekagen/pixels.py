@@ -34,20 +34,16 @@ class PixelEncoder(XrayEncoder):
         if settings.detr_resnet:
             _dilate(network.encoder.stages[-1])
         super().__init__(backbone, settings)
-        self._fixed: list[nn.Module] = []
+        self._untrained: list[nn.Module] = []
         if settings.detr_resnet:
             norms = [part for part in network.modules() if isinstance(part, nn.BatchNorm2d)]
-            self._fixed = [network.embedder, network.encoder.stages[0], *norms]
-        for part in self._fixed:
+            self._untrained = [network.embedder, network.encoder.stages[0], *norms]
+        for part in self._untrained:
             part.requires_grad_(False)
-
-    @property
-    def frozen(self) -> bool:
-        return not any(weights.requires_grad for weights in self.parameters())
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        for part in self._fixed:
+        for part in self._untrained:
             part.eval()
         return self
 

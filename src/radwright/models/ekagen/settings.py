@@ -21,7 +21,8 @@ class EKAGenSettings(XraySettings):
     """The frozen image model that the classifier reads. By default, `backbone` untrained."""
     width: PositiveInt = 256
     feed_forward_width: PositiveInt = 2048
-    head_width: PositiveInt = 512
+    head_layers: NonNegativeInt = 2
+    """Hidden layers, of twice the width, between the decoder and the vocabulary."""
     heads: PositiveInt = 8
     encoder_layers: NonNegativeInt = 6
     decoder_layers: PositiveInt = 6
@@ -101,10 +102,10 @@ def plan(preset: str, study_count: int, device: Device, overrides: Overrides) ->
         **sizes,
         **backbone,
         feed_forward_width=2 * sizes["width"],
-        head_width=2 * sizes["width"],
+        head_layers=0,
         dropout=0.15,
         patch_dropout=0.1 if backbone["train_backbone"] else 0.7,
         min_word_count=3 if study_count < 20_000 else 5,
     ).overridden(overrides)
-    training = {"learning_rate": 2e-3 * min(128 / settings.width, 1), "weight_decay": 0.1}
+    training = {"learning_rate": 4e-3 * min(128 / settings.width, 1), "weight_decay": 0.1}
     return Plan(settings, training, Decoding())

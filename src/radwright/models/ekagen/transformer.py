@@ -1,6 +1,7 @@
 """EKAGen's DETR-style transformer. Positions are added to queries and keys, never to values."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from math import isqrt, tau
 from typing import NamedTuple, Protocol, cast
 
@@ -11,9 +12,8 @@ from torch.nn import functional
 from radwright.models.ekagen.knowledge import KNOWLEDGE_WIDTH
 from radwright.models.ekagen.settings import EKAGenSettings
 from radwright.models.r2gen.blocks import Attention, Linear, feed_forward
-from radwright.models.scaler import FeatureScaler
 
-_FUSION_SIZE = 0.02
+_FUSION_SIZE = 0.01
 
 
 class Patches(NamedTuple):
@@ -65,20 +65,15 @@ class PatchEncoder(nn.Module):
 
     def __init__(self, settings: EKAGenSettings, feature_width: int, token_count: int) -> None:
         super().__init__()
-        self.scaler = FeatureScaler(token_count, feature_width)
         self.embed = nn.Linear(feature_width, settings.width)
         self.dropout = nn.Dropout(settings.patch_dropout)
         self.register_buffer("places", _sine_places(token_count, settings.width), persistent=False)
         self.layers = nn.ModuleList(EncoderLayer(settings) for _ in range(settings.encoder_layers))
         self.norm = nn.LayerNorm(settings.width)
 
-    def forward(self, features: Sequence[Tensor], brightness: Tensor | None) -> Patches:
-        """`brightness` [views, tokens] scales the standardised tokens."""
+    def forward(self, features: Sequence[Tensor]) -> Patches:
         counts = [len(tokens) for tokens in features]
-        tokens = self.scaler(torch.cat(list(features)))
-        if brightness is not None:
-            tokens = tokens * brightness.reshape(-1, 1)
-        embedded = self.dropout(self.embed(tokens)).float()
+        embedded = self.dropout(self.embed(torch.cat(list(features)))).float()
         states = nn.utils.rnn.pad_sequence(embedded.split(counts), batch_first=True)
         places = self.places.repeat(max(counts) // len(self.places), 1)
         visible = None
@@ -90,12 +85,15 @@ class PatchEncoder(nn.Module):
         return Patches(self.norm(states), places, visible)
 
 
+def _sinusoids(positions: Tensor, width: int) -> Tensor:
+    angles = positions[:, None] * 10_000 ** -(torch.arange(0, width, 2) / width)
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+
+
 def _sine_places(token_count: int, width: int) -> Tensor:
     """Half of a code gives the row and half the column. A class token's is 0."""
-    side, half = isqrt(token_count), width // 2
-    frequencies = 10_000 ** -(torch.arange(0, half, 2) / half)
-    angles = torch.arange(1, side + 1)[:, None] / side * tau * frequencies
-    axis = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+    side = isqrt(token_count)
+    axis = _sinusoids(torch.arange(1, side + 1) / side * tau, width // 2)
     codes = torch.cat([axis.repeat_interleave(side, 0), axis.repeat(side, 1)], 1)
     return functional.pad(codes, (0, 0, token_count - side**2, 0))
 
@@ -133,21 +131,18 @@ class DecoderLayer(nn.Module):
 class Decoder(nn.Module):
     def __init__(self, settings: EKAGenSettings, vocabulary_size: int) -> None:
         super().__init__()
-        width, head_width = settings.width, settings.head_width
+        width = settings.width
         self.words = nn.Embedding(vocabulary_size, width)
-        self.places = nn.Embedding(settings.max_tokens, width)
-        for table in (self.words, self.places):
-            nn.init.xavier_uniform_(table.weight)
+        nn.init.xavier_uniform_(self.words.weight)
+        # From a random start, a small corpus takes long to teach which positions are neighbours.
+        self.places = nn.Parameter(_sinusoids(torch.arange(settings.max_tokens), width))
         self.embed = nn.Sequential(nn.LayerNorm(width), nn.Dropout(settings.dropout))
         self.layers = nn.ModuleList(DecoderLayer(settings) for _ in range(settings.decoder_layers))
-        self.head = nn.Sequential(
-            nn.LayerNorm(width),
-            Linear(width, head_width),
-            nn.ReLU(),
-            Linear(head_width, head_width),
-            nn.ReLU(),
-            Linear(head_width, vocabulary_size),
-        )
+        self.head = nn.Sequential(nn.LayerNorm(width))
+        widths = [width, *[2 * width] * settings.head_layers]
+        for inputs, outputs in pairwise(widths):
+            self.head += nn.Sequential(Linear(inputs, outputs), nn.ReLU())
+        self.head.append(Linear(widths[-1], vocabulary_size))
 
     def forward(
         self, tokens: Tensor, positions: Tensor, owners: Tensor, knowledge: Tensor, context: Context
@@ -157,9 +152,9 @@ class Decoder(nn.Module):
         A row is a token at a position of one study's text. Past the end of the learnt positions,
         or of the knowledge, the last one serves.
         """
-        places = self.places(positions.clamp(max=self.places.num_embeddings - 1))
+        places = functional.embedding(positions.clamp(max=len(self.places) - 1), self.places)
         known = knowledge[owners, positions.clamp(max=knowledge.size(1) - 1)]
-        states = self.embed(self.words(tokens) + places)
+        states = self.embed(self.words(tokens) * self.words.embedding_dim**0.5 + places)
         for layer in self.layers:
             states = layer(states, places, known, context)
         return torch.log_softmax(self.head(states), -1, dtype=torch.float32)
