@@ -47,6 +47,7 @@ class Decoder(nn.Module):
             tokenizer = learn_tokenizer(texts, settings.vocabulary_size)
             positions = _PROMPT_LENGTH + settings.max_tokens
             network = new_bert(settings, patch_width, len(tokenizer) + added, positions)
+            _relate_states(network.get_input_embeddings().weight.detach()[len(tokenizer) + 1 :])
         else:
             tokenizer = hub.load(AutoTokenizer, settings.language_model)
             tokenizer.eos_token = tokenizer.sep_token
@@ -135,6 +136,12 @@ def _first_state_tokens(settings: PromptSettings) -> list[int]:
     """
     stride = len(STATES) if settings.language_model == SCRATCH else 0
     return [stride * finding for finding in range(len(FINDINGS))]
+
+
+def _relate_states(embeddings: Tensor) -> None:
+    """Start the tokens of one state alike, so that attention can look for any positive finding."""
+    shared = torch.randn_like(embeddings[: len(STATES)]) * embeddings.std()
+    embeddings += shared.repeat(len(FINDINGS), 1)
 
 
 def _cleaned(text: str, settings: PromptSettings) -> str:

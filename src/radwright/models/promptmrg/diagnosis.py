@@ -42,7 +42,7 @@ class Diagnosis(nn.Module):
         image = torch.cat(parts, 1)
         recalled = self.dropout(self.memory(image, retrieved.reports))
         logits: Tensor = self.head(torch.cat([image, recalled], 1))
-        return logits.unflatten(1, (len(STATES), -1))
+        return logits.view(-1, len(STATES), len(FINDINGS))
 
     @torch.no_grad()
     def start(self, states: Tensor) -> None:
@@ -64,11 +64,8 @@ class Diagnosis(nn.Module):
 
     def loss(self, logits: Tensor, states: Tensor) -> Tensor:
         """The mean over findings, summed over studies."""
-        priors = self.log_priors if self.training else self.learnt_log_priors
-        losses = nn.functional.cross_entropy(
-            _shift_positive(logits, priors), states, reduction="sum"
-        )
-        return losses / len(FINDINGS)
+        adjusted = _shift_positive(logits, self.log_priors)
+        return nn.functional.cross_entropy(adjusted, states, reduction="sum") / len(FINDINGS)
 
     def predict(self, logits: Tensor) -> Tensor:
         """[studies, findings] of places in `STATES`."""

@@ -49,6 +49,7 @@ class Reader(nn.Module):
         super().__init__()
         self.scaler = FeatureScaler(encoder.token_count, encoder.feature_width)
         self.dropout = nn.Dropout(settings.patch_dropout)
+        self._image_dropout = settings.image_dropout
         self.diagnosis = Diagnosis(settings, encoder.feature_width)
         self.register_buffer("mean_tokens", torch.tensor(1.0))
 
@@ -56,7 +57,14 @@ class Reader(nn.Module):
         patches = [self.scaler(tokens) for tokens in features]
         with _in_fp32(retrieved.probe):
             logits = self.diagnosis(torch.stack([tokens.mean(0) for tokens in patches]), retrieved)
-        return Diagnosed([self.dropout(tokens) for tokens in patches], logits)
+        return Diagnosed([self._blurred(tokens) for tokens in patches], logits)
+
+    def _blurred(self, patches: Tensor) -> Tensor:
+        """A decoder that can tell training images apart recites, and neglects its prompt."""
+        if self.training and torch.rand(()) < self._image_dropout:
+            return torch.zeros_like(patches)
+        blurred: Tensor = self.dropout(patches)
+        return blurred
 
 
 class PromptMRG(ImageReportModel[Diagnosed]):
@@ -167,6 +175,8 @@ class PromptMRG(ImageReportModel[Diagnosed]):
         """Only here is the decoder prompted with the states that the report itself gives."""
         settings, states = self.settings, read_states(texts).to(self.device.place)
         writing = self.decoder.losses(condition.patches, states, texts, settings.label_smoothing)
+        if not self.training:  # a large, flat term would hide whether it has learnt to write
+            return writing.sum()
         diagnosing = self.reader.diagnosis.loss(condition.logits, states)
         return writing.sum() + settings.diagnosis_weight * self.reader.mean_tokens * diagnosing
 

@@ -38,6 +38,6 @@ def fit_retriever(images: Tensor, reports: Tensor, groups: Tensor) -> tuple[Tens
 def predict_reports(images: Tensor, mean: Tensor, weights: Tensor, groups: Tensor) -> Tensor:
     """By the fold that never saw the study's group, or by all folds for a group of -1."""
     by_fold = nn.functional.linear(images - mean, weights.flatten(0, 1))
-    by_fold = by_fold.unflatten(1, (len(weights), -1))
+    by_fold = by_fold.view(len(images), len(weights), -1)
     unseen = by_fold[range(len(images)), groups % len(weights)]
     return unseen.where(groups[:, None] >= 0, by_fold.mean(1))

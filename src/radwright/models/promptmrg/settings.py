@@ -25,6 +25,8 @@ class PromptSettings(XraySettings):
     vocabulary_size: int = Field(2048, ge=258)
     dropout: float = Field(0.1, ge=0, lt=1)
     patch_dropout: float = Field(0.7, ge=0, lt=1)
+    image_dropout: float = Field(0.5, ge=0, lt=1)
+    """The share of training reports that the decoder must write from the prompt alone."""
     cleaning: Cleaning = "none"
     max_tokens: int = Field(498, ge=2)
     """Longer training texts are counted and cut. With the prompt, the default fills a BERT."""
@@ -60,6 +62,7 @@ PAPER = PromptSettings(
     standardise=False,
     language_model="google-bert/bert-base-uncased",
     patch_dropout=0,
+    image_dropout=0,
     cleaning="mimic",
     max_tokens=150,
     label_smoothing=0.1,
@@ -89,12 +92,15 @@ def plan(preset: str, study_count: int, device: Device, overrides: Overrides) ->
     if study_count >= 20_000:
         values |= {"width": 256, "feed_forward_width": 512, "decoder_layers": 3}
         values |= {"vocabulary_size": 4096, "memory_width": 128, "memory_heads": 4}
-        values |= {"diagnose_from": "both", "patch_dropout": 0.3}
+        values |= {"diagnose_from": "both", "patch_dropout": 0.3, "image_dropout": 0.1}
     if study_count >= 100_000 and device.place.type != "cpu":
         values |= {"width": 512, "feed_forward_width": 1024, "heads": 8, "grid": 7}
     if PromptSettings(**values).overridden(overrides).train_backbone:
         # Only the patches carry the diagnosis loss back to the backbone.
-        values |= {"diagnose_from": "both", "patch_dropout": 0.1, "diagnosis_dropout": 0.1}
+        values |= {"diagnose_from": "both", "diagnosis_dropout": 0.1}
+        values |= {"patch_dropout": 0.1, "image_dropout": 0.1}
     settings = PromptSettings(**values).overridden(overrides)
     rate = 2e-3 * min(128 / settings.width, 1) if settings.language_model == SCRATCH else 3e-4
-    return Plan(settings, {"learning_rate": rate, "weight_decay": 0.1}, Decoding())
+    training = {"learning_rate": rate, "weight_decay": 0.1, "batch_size": 16}
+    # Beam search favours short reports, which leave out findings that the prompt names.
+    return Plan(settings, training, Decoding(beams=1))
