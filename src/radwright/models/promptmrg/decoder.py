@@ -46,7 +46,7 @@ class Decoder(nn.Module):
         if settings.language_model == SCRATCH:
             tokenizer = learn_tokenizer(texts, settings.vocabulary_size)
             positions = _PROMPT_LENGTH + settings.max_tokens
-            network = new_bert(settings, patch_width, len(tokenizer) + added, positions)
+            network: Any = new_bert(settings, patch_width, len(tokenizer) + added, positions)
             _relate_states(network.get_input_embeddings().weight.detach()[len(tokenizer) + 1 :])
         else:
             tokenizer = hub.load(AutoTokenizer, settings.language_model)
