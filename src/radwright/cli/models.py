@@ -17,7 +17,7 @@ def run(
     output: o.OutputFolder,
     model: o.Model = None,
     task: o.Task = None,
-    method: o.Method = "rrg-dpo",
+    method: o.Method = None,
     section: o.WrittenSection = None,
     preset: o.Preset = "default",
     seed: o.Seed = 0,
@@ -113,7 +113,7 @@ def align(
     checkpoint: o.CheckpointFolder,
     table: o.Table,
     output: o.OutputFolder,
-    method: o.Method = "rrg-dpo",
+    method: o.Method = None,
     pairs: Annotated[Path | None, Option(help="Use these pairs instead of building them.")] = None,
     preset: o.Preset = "default",
     seed: o.Seed = 0,
@@ -127,7 +127,7 @@ def align(
     device: o.DeviceName = None,
     assignments: o.Assignments = None,
 ) -> None:
-    """Align a model on preference pairs, with RRG-DPO, DPOP or DPO."""
+    """Align a model, so that it misses and invents fewer findings."""
     folder = radwright.align(
         checkpoint,
         table,
@@ -171,6 +171,7 @@ def generate(
     overwrite: o.Overwrite = False,
     beams: o.Beams = None,
     temperature: o.Temperature = None,
+    recall_weight: o.RecallWeight = None,
     device: o.DeviceName = None,
     assignments: o.Assignments = None,
 ) -> None:
@@ -185,7 +186,7 @@ def generate(
         overwrite=overwrite,
         settings=o.overrides(
             assignments,
-            decoding={"beams": beams, "temperature": temperature},
+            decoding={"beams": beams, "temperature": temperature, "recall_weight": recall_weight},
             device={"name": device},
         ),
     )

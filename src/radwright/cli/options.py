@@ -18,7 +18,7 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it
 Model = Annotated[
     str | None,
     Option(
-        help="r2gen, ct2rep, 3d-ct-gpt, or a text model's hub name or folder. "
+        help="r2gen, ekagen, promptmrg, r2gengpt, ct2rep, 3d-ct-gpt, or a hub name or folder. "
         "By default the table decides."
     ),
 ]
@@ -27,7 +27,13 @@ WrittenSection = Annotated[
     str | None,
     Option("--section", help="What a report holds: findings (default), impression or both."),
 ]
-Method = Annotated[str, Option(help="rrg-dpo, dpop or dpo.")]
+Method = Annotated[
+    str | None,
+    Option(
+        help="on-policy, rrg-dpo (the paper's), dpop or dpo, with or without +clinical; or "
+        "clinical alone. By default on-policy+clinical."
+    ),
+]
 Section = Annotated[str, Option(help="findings, impression or both.")]
 Labeler = Annotated[str, Option(help="builtin, chexbert or radbert-ct.")]
 Labels = Annotated[
@@ -56,6 +62,9 @@ LearningRate = Annotated[float | None, _setting("By default it follows the data 
 BatchSize = Annotated[int | None, _setting("Studies a step.")]
 Beams = Annotated[int | None, _setting("The beam width. 1 is greedy decoding.")]
 Temperature = Annotated[float | None, _setting("Above 0, sample instead of searching.")]
+RecallWeight = Annotated[
+    float | None, _setting("Above 1, miss fewer findings; below 1, invent fewer.")
+]
 DeviceName = Annotated[str | None, _setting("cpu, cuda or cuda:N.", "--device")]
 Assignments = Annotated[
     list[str] | None,

@@ -30,12 +30,13 @@ _INPUTS = {"xray": "IMAGE", "ct": "VOLUME", "text": "FINDINGS.txt"}
 
 
 def model_card(
-    family: str, reads: str, section: str, stages: Sequence[dict[str, Any]], material: Sequence[str]
+    family: str, reads: str, section: str, stages: Sequence[dict[str, Any]], material: str
 ) -> str:
     """`material` names what the checkpoint keeps of its training reports, besides weights."""
     rows = "\n".join(map(_row, stages))
     warnings = [note for stage in stages for note in stage.get("notes", ())]
-    warnings += [f"It holds material from its training reports: {kind}." for kind in material]
+    if material:
+        warnings.append(f"It holds material from its training reports: {material}.")
     notes = dict.fromkeys(f"\n**{note}**\n" for note in warnings)
     fields = {"family": family, "section": section, "input": _INPUTS[reads], "rows": rows}
     return _CARD.format(**fields, notes="".join(notes))
@@ -45,4 +46,5 @@ def _row(stage: dict[str, Any]) -> str:
     kept = stage["kept"]
     found = f"{stage['identifiers']['any']:,}" if "identifiers" in stage else "not counted"
     score = f"{kept['val/abnormal_f1']:.3f}" if "val/abnormal_f1" in kept else "not measured"
-    return f"| {stage['method']} | {stage['samples']:,} | {found} | {kept['epoch']:g} | {score} |"
+    epoch = f"{kept['epoch']:g}" if "epoch" in kept else "none"
+    return f"| {stage['method']} | {stage['samples']:,} | {found} | {epoch} | {score} |"

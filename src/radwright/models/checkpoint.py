@@ -14,6 +14,7 @@ from radwright.core.errors import UserError
 from radwright.core.files import StrPath, atomic, claim_folder
 from radwright.core.version import __version__
 from radwright.models.card import model_card
+from radwright.models.clinical.decoder import RECORD_FILE, ClinicalDecoder
 from radwright.models.decoding import Decoding
 from radwright.models.interface import FAMILIES, ReportModel
 
@@ -44,6 +45,7 @@ class Checkpoint:
     decoding: Decoding
     stages: list[dict[str, Any]]
     """Each round of training so far: its method, resolved settings and history."""
+    clinical: ClinicalDecoder | None = None
 
     @classmethod
     def load(cls, folder: StrPath, device: Device) -> Self:
@@ -59,6 +61,7 @@ class Checkpoint:
                 raise UserError(f"{folder} was written by a newer Radwright. Upgrade this one.")
             manifest = Manifest.model_validate_json(content)
             model = FAMILIES[manifest.family].load(folder, manifest.model)
+            clinical = ClinicalDecoder.load(folder) if RECORD_FILE in manifest.files else None
         except PermissionError:
             raise UserError(f"{folder} cannot be read. Check its files' permissions.") from None
         except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
@@ -66,13 +69,17 @@ class Checkpoint:
                 f"{folder} is damaged or incomplete ({type(error).__name__}). Copy it again."
             ) from error
         model.place_on(device).eval()
-        return cls(model, manifest.family, manifest.section, manifest.decoding, manifest.stages)
+        return cls(
+            model, manifest.family, manifest.section, manifest.decoding, manifest.stages, clinical
+        )
 
     def save(self, folder: Path) -> None:
         with atomic(folder) as draft:
             draft.mkdir()
             self.model.save(draft)
-            material = [kind for kind in [self.model.training_material] if kind]
+            if self.clinical:
+                self.clinical.save(draft)
+            material = self.model.training_material
             card = model_card(self.family, self.model.reads, self.section, self.stages, material)
             (draft / "README.md").write_text(card, "utf-8")
             manifest = Manifest(

@@ -27,12 +27,19 @@ class Decoding(Settings):
     quantise: bool = False
     """Run a BART or T5 summariser in int8 on a CPU, which changes some of its texts."""
     batch_size: PositiveInt = 64
+    clinical: bool = True
+    """Let the checkpoint's clinical decoder, if it has one, revise each report."""
+    recall_weight: float = Field(1, ge=0.01, le=100)
+    """In clinical decoding, how many times as much recall counts as precision: the β of F-β."""
 
     @model_validator(mode="after")
     def _check_lengths(self) -> Self:
         if self.max_tokens and self.min_tokens > self.max_tokens:
             raise ValueError("min_tokens is above max_tokens")
         return self
+
+    def sampling(self, temperature: float) -> Self:
+        return self.model_copy(update={"temperature": temperature})
 
     def token_limit(self, of_model: int) -> int:
         return self.max_tokens or max(of_model, self.min_tokens)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +17,7 @@ from radwright.models.scaler import FeatureScaler
 from radwright.studies.study import Study
 
 _STUDIES_FOR_STATISTICS = 2048
+_EVIDENCE_TOKENS = 64
 
 
 class ImageEncoder(nn.Module, ABC):
@@ -25,6 +26,8 @@ class ImageEncoder(nn.Module, ABC):
     token_count: int
     """Of one file."""
     feature_width: int
+    fixed = False
+    """Whether it is known never to have been trained on the studies."""
 
     def __init__(self, backbone_name: str) -> None:
         super().__init__()
@@ -124,6 +127,17 @@ class ImageReportModel(ReportModel[Condition]):
     def features(self, studies: Sequence[Study]) -> list[Tensor]:
         features: list[Tensor] = self.encoder(studies)
         return features
+
+    @property
+    def evidence_kind(self) -> Literal["fixed", "learnt"]:
+        return "fixed" if self.encoder.fixed else "learnt"
+
+    def evidence(self, studies: Sequence[Study]) -> Tensor:
+        """The mean of a study's views, with neighbouring tokens merged where there are many."""
+        count = self.encoder.token_count
+        views = (tokens.unflatten(0, (-1, count)) for tokens in self.encoder(studies))
+        channels = torch.stack([of_study.mean(0).T for of_study in views])
+        return nn.functional.adaptive_avg_pool1d(channels, min(count, _EVIDENCE_TOKENS)).mT
 
     def pretrained_parameters(self) -> Iterator[nn.Parameter]:
         return self.encoder.parameters() if self.encoder.pretrained else iter(())

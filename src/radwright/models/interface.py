@@ -148,6 +148,18 @@ class ReportModel(nn.Module, ABC, Generic[Condition]):
         for start in range(0, len(studies), decoding.batch_size):
             yield self.generate(self.encode(studies[start : start + decoding.batch_size]), decoding)
 
+    @property
+    def evidence_kind(self) -> Literal["fixed", "learnt"] | None:
+        """Whether training has shaped its `evidence`. None if it has none."""
+        return None
+
+    def evidence(self, studies: Sequence[Study]) -> Tensor:
+        """What a diagnosis head reads of each study: [studies, a few tokens, width]."""
+        raise NotImplementedError
+
+    def note_cuts(self, studies: Sequence[Study]) -> None:
+        """Say how many of the studies are too long to be read whole."""
+
     def build_aids(self, lessons: Lessons) -> None:
         """After `prepare`: build what the family takes from the training reports on the side."""
 

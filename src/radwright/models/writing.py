@@ -22,3 +22,12 @@ def write_reports(
             reports += batch
             advance(len(batch))
     return reports
+
+
+def sample_reports(
+    model: ReportModel[Any], studies: Sequence[Study], count: int, decoding: Decoding
+) -> list[list[str]]:
+    """`count` reports for each study."""
+    repeated = [study for study in studies for _ in range(count)]
+    texts = write_reports(model, repeated, decoding)
+    return [texts[start : start + count] for start in range(0, len(texts), count)]

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from radwright.labels import NO_FINDING, Labeler, positive
-from radwright.studies.sentences import split_sentences
+from radwright.labels import Labeler, positive
+from radwright.labels.revision import abnormal_names, read_sentences
 
 ConflictRule = Literal["contradiction", "literal"]
 
@@ -23,23 +23,20 @@ def sort_sentences(
     A sentence contradicts if it states a finding that the chosen report does not, or denies one
     that it states. Under the paper's `literal` rule, any difference in findings is a conflict.
     """
-    sentences_of = {text: split_sentences(text) for text in set(rejected)}
-    distinct = list({sentence for sentences in sentences_of.values() for sentence in sentences})
-    row_of = {sentence: row for row, sentence in enumerate(distinct)}
-    stated, denied = positive(labeler.label(distinct)), labeler.denies(distinct)
-    abnormal = np.array(labeler.findings) != NO_FINDING
+    reports = read_sentences(rejected, labeler)
+    texts = list({s.text for sentences in reports for s in sentences if rule == "literal"})
+    vector_of = dict(zip(texts, positive(labeler.label(texts)), strict=True)) if texts else {}
 
     sorted_reports = []
-    for text, truth in zip(rejected, chosen_findings, strict=True):
-        sentences = sentences_of[text]
-        rows = [row_of[sentence] for sentence in sentences]
-        if rule == "literal":
-            conflicts = (stated[rows] != truth).any(1)
-        else:
-            conflicts = (np.where(truth, denied[rows], stated[rows]) & abnormal).any(1)
+    for sentences, marked in zip(reports, chosen_findings, strict=True):
+        findings = abnormal_names(marked, labeler)
         kept: list[str] = []
         conflicting: list[str] = []
-        for sentence, conflict in zip(sentences, conflicts, strict=True):
-            (conflicting if conflict else kept).append(sentence)
+        for sentence in sentences:
+            if rule == "literal":
+                agrees = np.array_equal(vector_of[sentence.text], marked)
+            else:
+                agrees = sentence.agrees_with(findings)
+            (kept if agrees else conflicting).append(sentence.text)
         sorted_reports.append((kept, conflicting))
     return sorted_reports

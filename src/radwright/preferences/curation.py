@@ -111,7 +111,7 @@ def curate(
     normal = findings.sum(axis=1) == 0
     if NO_FINDING in labeler.findings:
         normal = findings[:, labeler.findings.index(NO_FINDING)]
-    chosen = _cap_normal_share(list(rejected_of), normal, settings.normal_share, rng)
+    chosen = cap_normal_share(list(rejected_of), normal, settings.normal_share, rng)
     rejected = [rejected_of[study] for study in chosen]
     sentences = sort_sentences(
         [texts[other] for other in rejected], findings[chosen], labeler, settings.conflict_rule
@@ -155,7 +155,7 @@ def jaccard_distance(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> NDA
     return np.asarray((first ^ second).sum(-1) / np.maximum((first | second).sum(-1), 1))
 
 
-def _cap_normal_share(
+def cap_normal_share(
     studies: list[int], normal: NDArray[np.bool_], share: float, rng: np.random.Generator
 ) -> list[int]:
     if share == 1:

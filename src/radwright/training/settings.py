@@ -19,6 +19,7 @@ _ALIGNMENT = {
     "beta": 0.1,
     "chosen_weight": 0.3,
 }
+_EACH_ROUND = {"epochs": 1}
 
 
 class LoopSettings(Settings):
@@ -57,12 +58,14 @@ class AlignSettings(LoopSettings):
     """The paper's γ: the penalty on making the sub-preferred text less likely."""
 
 
+ON_POLICY = "on-policy"
 METHODS: Registry[tuple[str, ...]] = Registry(
     "method",
     {
         "rrg-dpo": (),
         "dpop": ("sub_preferred_weight",),
         "dpo": ("chosen_weight", "sub_preferred_weight"),
+        ON_POLICY: (),
     },
 )
 """The weights that each method fixes at 0."""
@@ -107,6 +110,7 @@ def align_settings(
             "learning_rate": 3e-4 * min(_TUNED_WIDTH / width, 1),
             **_ALIGNMENT,
             **(planned or {}),
+            **(_EACH_ROUND if method == ON_POLICY else {}),
         }
         values["learning_rate"] *= min(_TUNED_PAIRS / pair_count, 1)
         settings = AlignSettings(**values)

@@ -46,11 +46,14 @@ class Validation:
 
     def __call__(self) -> dict[str, float]:
         texts = write_reports(self._model, self._studies, self._decoding)
+        return self.scores(texts) | {LOSS: self._loss()}
+
+    def scores(self, texts: Sequence[str]) -> dict[str, float]:
         reports, references = read_reports(texts, self._labeler), self._references
         scores: dict[str, Any] = {"mean_length": np.mean([len(text.split()) for text in texts])}
         for metric in (AbnormalFindings(), StemmedRouge()):
             scores |= metric.score(metric.count(reports, references).sum(axis=0))
-        scores |= {"score": scores["abnormal_f1"], "loss": self._loss()}
+        scores["score"] = scores["abnormal_f1"]
         if self._model.reads == "text":
             errors = outcomes(reports, references)[:, references.abnormal, 1:].sum() / len(texts)
             flags = map(check_summary, (study.findings for study in self._studies), texts)

@@ -18,7 +18,7 @@ from radwright.models.summary.summariser import Summariser
 from radwright.models.writing import write_reports
 from radwright.studies.study import Study
 from radwright.studies.submissions import write_radsum23, write_rexrank
-from radwright.studies.table_files import claim_table, write_table
+from radwright.studies.table_files import claim_table, column_name, write_table
 from radwright.workflows.generate_inputs import is_rexrank, read_inputs
 from radwright.workflows.predictions import prediction_records
 
@@ -34,12 +34,18 @@ class Generated(dict[str, str]):
 
     flags: dict[str, list[str]] | None = None
     """For summaries, by id: what each says that its findings do not support."""
+    probabilities: dict[str, dict[str, float]] | None = None
+    """From a checkpoint with a clinical decoder, by id and finding."""
 
     def records(self) -> list[dict[str, Any]]:
         records: list[dict[str, Any]] = prediction_records(self)
-        if self.flags is None:
-            return records
-        return [record | {"flags": self.flags[record["id"]]} for record in records]
+        for record in records:
+            if self.flags is not None:
+                record["flags"] = self.flags[record["id"]]
+            if self.probabilities is not None:
+                theirs = self.probabilities[record["id"]].items()
+                record |= {f"p_{column_name(name)}": round(value, 4) for name, value in theirs}
+        return records
 
 
 def generate(
@@ -68,6 +74,11 @@ def generate(
     path = _claim_output(output, names, overwrite)
     loaded = Checkpoint.load(checkpoint, choose_device(overrides))
     loaded.decoding = loaded.decoding.overridden(overrides)
+    if not loaded.clinical and "decoding.recall_weight" in overrides:
+        raise UserError(
+            f"{checkpoint} has no clinical decoder, so no recall weight. "
+            "Give it one with align --method clinical."
+        )
     reads = loaded.model.reads
     studies = read_inputs(names, findings, reads, split, image_root)
 
@@ -95,10 +106,17 @@ def reports_by_id(checkpoint: Checkpoint, studies: Sequence[Study], seed: int) -
         # A loose image is seldom seen twice, so it leaves nothing in the cache.
         model.cache_features([study for study in studies if study.row])
     torch.manual_seed(seed)
-    texts = write_reports(model, studies, checkpoint.decoding)
-    written = Generated(zip((study.id for study in studies), texts, strict=True))
+    ids, decoding = [study.id for study in studies], checkpoint.decoding
+    texts = write_reports(model, studies, decoding)
+    written = Generated()
+    if clinical := checkpoint.clinical:
+        texts, probabilities = clinical.apply(model, studies, texts, decoding)
+        names = clinical.record.findings
+        by_name = (dict(zip(names, row, strict=True)) for row in probabilities.tolist())
+        written.probabilities = dict(zip(ids, by_name, strict=True))
+    written.update(zip(ids, texts, strict=True))
     if isinstance(model, Summariser):
-        written.flags = _flags(model, checkpoint.decoding, studies, written)
+        written.flags = _flags(model, decoding, studies, written)
     return written
 
 

@@ -15,10 +15,11 @@ from radwright.preferences.pair import write_pairs
 from radwright.scorecard import Scorecard, write_html
 from radwright.studies.splits import split_name
 from radwright.studies.table_files import write_table
-from radwright.workflows.align import ALIGN_SECTIONS, Alignment
+from radwright.workflows.align import ALIGN_SECTIONS
 from radwright.workflows.corpus import read_corpus
 from radwright.workflows.evaluate import score_systems
 from radwright.workflows.generate import reports_by_id
+from radwright.workflows.methods import plan_steps
 from radwright.workflows.stage import UNCHANGED
 from radwright.workflows.task import choose_task
 from radwright.workflows.train import TRAIN_SECTIONS, new_checkpoint, train_stages
@@ -29,6 +30,7 @@ _SYSTEMS = ("base", "aligned")
 _RESULTS = (
     *_SYSTEMS,
     *(f"predictions/{name}.csv" for name in _SYSTEMS),
+    "pairs.jsonl",
     "scorecard.json",
     "scorecard.html",
 )
@@ -39,7 +41,7 @@ class Request:
     """What a run was asked to do. Its checkpoints hold the settings that this resolved to."""
 
     model: StrPath | None
-    method: str
+    method: str | None
     section: str | None
     preset: str
     seed: int
@@ -60,7 +62,7 @@ def run(
     *,
     model: StrPath | None = None,
     task: str | None = None,
-    method: str = "rrg-dpo",
+    method: str | None = None,
     section: str | None = None,
     preset: str = "default",
     seed: int = 0,
@@ -68,7 +70,7 @@ def run(
     settings: Overrides | None = None,
     overwrite: bool = False,
 ) -> Scorecard:
-    """Build pairs, train a base model, align it, and score both beside the controls.
+    """Train a base model, align it, and score both beside the controls.
 
     Without `model` or `task`, the table decides: X-rays, CT, or summaries if it has no images.
     `output` gets `base/`, `aligned/`, `pairs.jsonl`, `predictions/` and `scorecard.{json,html}`.
@@ -100,7 +102,7 @@ def carry_out(
     corpus = read_corpus(table, task.section, task.reads, scored_split=request.score_split)
     targets = corpus.as_targets(preset, overrides)
     checkpoint, schedules = new_checkpoint([targets], task, preset, seed)
-    alignment = Alignment.plan(checkpoint, corpus, request.method, preset, seed, overrides)
+    steps = plan_steps(checkpoint, corpus, request.method, preset, seed, overrides)
 
     systems = {}
 
@@ -111,14 +113,15 @@ def carry_out(
         write_table(folder / "predictions" / f"{name}.csv", systems[name].records())
 
     train_stages(checkpoint, [targets], schedules, seed)
+    trained = len(checkpoint.stages)
     record_request(request, folder)
     _remove_earlier_results(folder)
-    write_pairs(folder / "pairs.jsonl", alignment.pairs)
     publish("base", checkpoint)
-    alignment.run(checkpoint, corpus, seed)
+    pairs = [pair for step in steps for pair in step.run(checkpoint, corpus, seed)]
+    write_pairs(folder / "pairs.jsonl", pairs)
     publish("aligned", checkpoint)
 
-    if checkpoint.stages[-1]["kept"]["epoch"] == 0:
+    if all(stage["kept"].get("epoch") == 0 for stage in checkpoint.stages[trained:]):
         notes = [*notes, UNCHANGED]
     if request.score_split == "val":
         notes = [*notes, "Both checkpoints were chosen on val, so these scores are optimistic."]

@@ -11,7 +11,7 @@ from radwright.workflows.corpus import Corpus
 
 UNCHANGED = (
     "Alignment lowered the val score at every check, so the weights are left as they were. "
-    "Try a higher pairs.normal_share or a lower align.learning_rate."
+    "Try a higher normal_share or a lower align.learning_rate."
 )
 
 

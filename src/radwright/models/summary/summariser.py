@@ -2,12 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import ClassVar
+from typing import ClassVar, Literal
 
+import torch
 from torch import Tensor, nn
 
 from radwright.core.cache import digest
 from radwright.core.progress import note
+from radwright.labels import ABSENT, PRESENT, UNCERTAIN, load_labeler
 from radwright.models.decoding import Decoding
 from radwright.models.interface import Input, ReportModel
 from radwright.models.summary.settings import SourceSettings
@@ -50,6 +52,15 @@ class Summariser(ReportModel[Sequence[Tensor]]):
                 f"The findings of {cut:,} training studies are too long for the model, and are cut "
                 "(model.max_source_tokens)."
             )
+
+    @property
+    def evidence_kind(self) -> Literal["fixed"]:
+        return "fixed"
+
+    def evidence(self, studies: Sequence[Study]) -> Tensor:
+        """Which findings the findings section states, doubts or rules out."""
+        states = load_labeler().label([study.findings for study in studies])
+        return torch.from_numpy(states[..., None] == [PRESENT, UNCERTAIN, ABSENT]).float()
 
     def pretrained_parameters(self) -> Iterator[nn.Parameter]:
         return iter(())  # there is no new part that should move faster than the rest

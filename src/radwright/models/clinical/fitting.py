@@ -1,0 +1,103 @@
+"""Fitting a clinical decoder to the training and validation reports."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import Field
+
+from radwright.core.errors import UserError
+from radwright.core.settings import Overrides, Settings
+from radwright.labels import load_labeler
+from radwright.labels.revision import stated_findings
+from radwright.metrics.metric import Floats
+from radwright.models.checkpoint import Checkpoint
+from radwright.models.clinical.calibration import calibrate
+from radwright.models.clinical.decoder import (
+    ClinicalDecoder,
+    Record,
+    gather_evidence,
+    sampled_shares,
+)
+from radwright.models.clinical.head import Head, Reduction, fit_ridge
+from radwright.models.interface import ReportModel
+from radwright.models.writing import sample_reports
+from radwright.studies.study import Study
+
+_FEWEST_CASES = 5
+_MOST_STUDIES = 100_000  # 1 GB of reduced evidence
+_STUDIES_FOR_STATISTICS = 2048
+
+
+class TooLittleData(UserError):
+    pass
+
+
+class ClinicalSettings(Settings):
+    section = "clinical"
+
+    source: Literal["head", "samples"] = "head"
+    """Of the probabilities: a diagnosis head on the model's evidence, or its sampled reports."""
+    samples: int = Field(16, ge=2, le=256)
+
+
+def clinical_settings(model: ReportModel[Any], overrides: Overrides) -> ClinicalSettings:
+    settings = ClinicalSettings(source="head" if model.evidence_kind else "samples")
+    settings = settings.overridden(overrides)
+    if settings.source == "head" and not model.evidence_kind:
+        raise UserError("This model offers no features for a head. Set clinical.source=samples.")
+    return settings
+
+
+def fit_decoder(
+    policy: Checkpoint,
+    train: Sequence[Study],
+    val: Sequence[Study],
+    labels: str | None,
+    settings: ClinicalSettings,
+) -> ClinicalDecoder:
+    """Probabilities are calibrated only on scores of studies that their source has not learnt."""
+    model, section = policy.model, policy.section
+    labeler, train = load_labeler(labels=labels), train[:: 1 + len(train) // _MOST_STUDIES]
+    stated = stated_findings([study.text(section) for study in (*train, *val)], labeler)
+    cases = Counter(name for names in stated[: len(train)] for name in names)
+    findings = [name for name in labeler.findings if cases[name] >= _FEWEST_CASES]
+    if not findings:
+        raise TooLittleData(f"No finding is in {_FEWEST_CASES} training reports. Add reports.")
+    truth = np.array([[name in names for name in findings] for names in stated])
+
+    head = None
+    uses_training = settings.source == "head" and model.evidence_kind == "fixed"
+    held_out = slice(0 if uses_training else len(train), None)
+    if truth[held_out].sum() < _FEWEST_CASES:
+        raise TooLittleData(f"The val reports state under {_FEWEST_CASES} findings. Add val rows.")
+    if settings.source == "head":
+        head, scores = _fit_head(model, train, val, truth[: len(train)])
+        scores = scores[held_out]
+    else:
+        samples = sample_reports(model, val, settings.samples, policy.decoding.sampling(1))
+        scores = sampled_shares(samples, findings, labeler)
+
+    record = Record(
+        labels=labels,
+        findings=findings,
+        samples=0 if head else settings.samples,
+        calibration=calibrate(scores, truth[held_out]),
+    )
+    return ClinicalDecoder(record, head)
+
+
+def _fit_head(
+    model: ReportModel[Any], train: Sequence[Study], val: Sequence[Study], truth: NDArray[np.bool_]
+) -> tuple[Head, Floats]:
+    """With the out-of-fold scores of the training studies, and then those of the val studies."""
+    sample = train[:: 1 + len(train) // _STUDIES_FOR_STATISTICS]
+    reduce = Reduction(torch.cat(list(gather_evidence(model, sample))))
+    inputs = torch.cat(list(map(reduce, gather_evidence(model, train))))
+    patients = [study.patient for study in train]
+    weights, bias, scores = fit_ridge(inputs, torch.from_numpy(truth).float(), patients)
+    head = reduce.head(weights, bias)
+    return head, torch.cat([scores, *map(head, gather_evidence(model, val))]).double().numpy()

@@ -1,0 +1,117 @@
+"""Pairs that reject a model's own reports, so that it learns from the mistakes it really makes."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from radwright.core.settings import Settings
+from radwright.labels import Labeler
+from radwright.labels.faithfulness import check_summary
+from radwright.labels.revision import Sentence, read_sentences, revise, stated_findings
+from radwright.preferences.curation import cap_normal_share
+from radwright.preferences.pair import Pair
+from radwright.studies.study import Study
+
+
+class OnPolicySettings(Settings):
+    section = "on_policy"
+
+    rounds: PositiveInt = 2
+    samples: int = Field(2, ge=1, le=64)
+    """Reports drawn for each study in each round."""
+    temperature: PositiveFloat = 1.0
+    studies: PositiveInt = 20_000
+    """At most this many are drawn for a round."""
+    chosen: Literal["truth", "best", "corrected"] = "corrected"
+    """The true report, the best sample, or the rejected one with only its faults put right."""
+    normal_share: float = Field(0.1, ge=0, le=1)
+    """At most this share of a round's studies are normal."""
+
+
+def draw_studies(
+    studies: Sequence[Study],
+    section: str,
+    labeler: Labeler,
+    settings: OnPolicySettings,
+    rng: np.random.Generator,
+) -> list[Study]:
+    stated = stated_findings([study.text(section) for study in studies], labeler)
+    normal = np.array([not findings for findings in stated])
+    rows = cap_normal_share(list(range(len(studies))), normal, settings.normal_share, rng)
+    return [studies[row] for row in sorted(rng.permutation(rows)[: settings.studies])]
+
+
+def pair_samples(
+    studies: Sequence[Study],
+    samples: Sequence[Sequence[str]],
+    section: str,
+    labeler: Labeler,
+    settings: OnPolicySettings,
+    *,
+    summaries: bool = False,
+) -> list[Pair]:
+    """A pair for each study that has a sample with a fault: a missed or an invented finding."""
+    pairs = []
+    for study, texts in zip(studies, samples, strict=True):
+        truth, *drafts = read_sentences([study.text(section), *filter(None, texts)], labeler)
+        findings = _stated(truth)
+        if summaries:  # what the findings support is no fault, though the impression omits it
+            drafts = [d for d in drafts if not _only_adds_supported(d, findings, study)]
+        if pair := _pair(study.id, truth, drafts, settings.chosen):
+            pairs.append(pair)
+    return pairs
+
+
+def _pair(
+    study_id: str, truth: list[Sentence], drafts: Sequence[list[Sentence]], choice: str
+) -> Pair | None:
+    findings = _stated(truth)
+
+    def faults(draft: list[Sentence]) -> int:
+        return len(_stated(draft) ^ findings)
+
+    def length_gap(draft: list[Sentence]) -> int:
+        return abs(len(_text(draft).split()) - len(_text(truth).split()))
+
+    # Of equally right or wrong samples, that nearest the true length: length must earn nothing.
+    worst = min(drafts, key=lambda draft: (-faults(draft), length_gap(draft)), default=truth)
+    best = min(drafts, key=lambda draft: (faults(draft), length_gap(draft)), default=truth)
+    if not faults(worst):
+        return None
+    chosen = _text(truth)
+    if choice == "corrected":
+        chosen = _padded(revise(worst, findings, truth), truth, worst) or chosen
+    elif choice == "best" and faults(best) < faults(worst):
+        chosen = _text(best)
+    return Pair(
+        id=study_id,
+        chosen=chosen,
+        rejected=_text(worst),
+        sub_preferred=_text([s for s in worst if s.agrees_with(findings)]),
+        missed=sorted(findings - _stated(worst)),
+        invented=sorted(_stated(worst) - findings),
+        removed_sentences=[s.text for s in worst if not s.agrees_with(findings)],
+    )
+
+
+def _padded(corrected: str, truth: Sequence[Sentence], rejected: Sequence[Sentence]) -> str:
+    """Correcting mostly deletes, which would teach brevity, so true sentences make up the loss."""
+    for sentence in truth:
+        room = len(_text(rejected).split()) - len(corrected.split())
+        if sentence.text not in corrected and room > len(sentence.text.split()) / 2:
+            corrected = f"{corrected} {sentence.text}".lstrip()
+    return corrected
+
+
+def _only_adds_supported(draft: list[Sentence], findings: frozenset[str], study: Study) -> bool:
+    return _stated(draft) > findings and not check_summary(study.findings, _text(draft))
+
+
+def _stated(sentences: Sequence[Sentence]) -> frozenset[str]:
+    return frozenset(name for sentence in sentences for name in sentence.stated)
+
+
+def _text(sentences: Sequence[Sentence]) -> str:
+    return " ".join(sentence.text for sentence in sentences)

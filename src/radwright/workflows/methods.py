@@ -1,0 +1,84 @@
+"""From `--method` and the settings to the steps of an alignment."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from radwright.core.errors import UserError
+from radwright.core.files import StrPath
+from radwright.core.settings import Overrides
+from radwright.models.checkpoint import Checkpoint
+from radwright.models.clinical.fitting import clinical_settings
+from radwright.preferences.pair import Pair
+from radwright.training.settings import METHODS, ON_POLICY
+from radwright.workflows.align_clinical import CLINICAL, ClinicalStep
+from radwright.workflows.align_pairs import FixedPairs, OnPolicy
+from radwright.workflows.corpus import Corpus
+
+PAPER_METHOD = "rrg-dpo"
+
+_DEFAULT_METHOD = f"{ON_POLICY}+{CLINICAL}"
+
+
+class Step(Protocol):
+    """A part of an alignment, with all that could be refused already settled."""
+
+    def run(self, policy: Checkpoint, corpus: Corpus, seed: int) -> Sequence[Pair]:
+        """Change the checkpoint, and return the pairs that it was taught, if any."""
+
+
+def plan_steps(
+    policy: Checkpoint,
+    corpus: Corpus,
+    method: str | None,
+    preset: str,
+    seed: int,
+    overrides: Overrides,
+    pairs_file: StrPath | None = None,
+) -> list[Step]:
+    method = method or _default_method(preset, overrides, pairs_file)
+    training, clinical = _parts(method)
+    clinical |= policy.clinical is not None  # one that it has would go stale
+    if pairs_file and training in (None, ON_POLICY):
+        raise UserError(f"{method} does not learn from a file. Drop --pairs, or --method.")
+    _refuse_unused(overrides, method, training, clinical)
+
+    steps: list[Step] = []
+    if training == ON_POLICY:
+        steps.append(OnPolicy.plan(policy.model, preset, overrides))
+    elif training:
+        steps.append(
+            FixedPairs.plan(policy.model, corpus, training, preset, seed, overrides, pairs_file)
+        )
+    if clinical:
+        settings = clinical_settings(policy.model, overrides)
+        steps.append(ClinicalStep(settings, corpus.as_targets(preset, overrides), alone=not steps))
+    return steps
+
+
+def _default_method(preset: str, overrides: Overrides, pairs_file: StrPath | None) -> str:
+    asks_for_pairs = pairs_file or any(name.startswith("pairs.") for name in overrides)
+    return PAPER_METHOD if preset == "paper" or asks_for_pairs else _DEFAULT_METHOD
+
+
+def _parts(method: str) -> tuple[str | None, bool]:
+    """The preference training that a method asks for, and whether clinical decoding follows."""
+    if method == CLINICAL:
+        return None, True
+    training = method.removesuffix(f"+{CLINICAL}")
+    if training not in METHODS:
+        raise UserError(
+            f"Unknown method {method!r}. Choose from: {', '.join(METHODS)}, {CLINICAL}, or one "
+            f"followed by +{CLINICAL}."
+        )
+    return training, training != method
+
+
+def _refuse_unused(overrides: Overrides, method: str, training: str | None, clinical: bool) -> None:
+    used = {
+        "align": training is not None,
+        "pairs": training not in (None, ON_POLICY),
+        "on_policy": training == ON_POLICY,
+        "clinical": clinical,
+    }
+    if unused := [name for name in overrides if not used.get(name.partition(".")[0], True)]:
+        raise UserError(f"{method} does not use {', '.join(unused)}. Drop it, or change --method.")
