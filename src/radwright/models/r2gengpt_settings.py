@@ -91,4 +91,4 @@ def plan(preset: str, study_count: int, device: Device, overrides: Overrides) ->
         "learning_rate": rate,
         "pretrained_rate_share": (3e-5 if mode == "deep" else 2e-4) / rate,
     }
-    return Plan(settings, training, Decoding(beams=1, no_repeat_ngram=6))
+    return Plan(settings, training, Decoding(beams=1, no_repeat_ngram=4, max_tokens=128))
