@@ -10,7 +10,7 @@ from tiny import FP32, prepared, tiny_model
 from radwright.core.device import choose_device
 from radwright.models.checkpoint import Checkpoint
 from radwright.models.decoding import Decoding
-from radwright.models.promptmrg.retriever import fit_retriever, flatten_views, predict_reports
+from radwright.models.promptmrg.retriever import fit_retriever, predict_reports
 from radwright.studies.study import Study
 
 TEXTS = [
@@ -124,6 +124,8 @@ def test_the_retriever_learns_what_images_show_and_not_what_only_a_report_says()
     assert correlations(torch.full_like(groups, -1))[1] > 0.5  # had they not been recognised
 
 
-def test_a_large_feature_map_is_pooled_before_it_is_regressed():
-    assert flatten_views(torch.ones(2, 17, 384)).shape == (17 * 384,)
-    assert flatten_views(torch.ones(1, 49, 2048)).shape == (16 * 2048,)
+def test_a_large_feature_map_is_pooled_before_it_is_regressed(model, studies, monkeypatch):
+    width = model.evidence_encoder.feature_width
+    assert len(model.bank.image_mean) > 2 * width
+    monkeypatch.setattr("radwright.models.promptmrg.model._MOST_RETRIEVAL_INPUTS", 2 * width + 1)
+    assert len(with_bank(studies).bank.image_mean) == 2 * width

@@ -102,6 +102,12 @@ class ImageEncoder(nn.Module, ABC):
         files = features.to(self._place).float().split([len(s.image_names) for s in studies])
         return [tokens.flatten(0, 1) for tokens in files]
 
+    def pooled(self, features: Sequence[Tensor], most_tokens: int) -> Tensor:
+        """[studies, tokens, width]: the mean of each study's views, with runs of tokens merged."""
+        count = self.token_count
+        channels = torch.stack([each.unflatten(0, (-1, count)).mean(0).T for each in features])
+        return nn.functional.adaptive_avg_pool1d(channels, min(count, most_tokens)).mT
+
 
 class ImageReportModel(ReportModel[Condition]):
     encoder: ImageEncoder
@@ -129,15 +135,16 @@ class ImageReportModel(ReportModel[Condition]):
         return features
 
     @property
+    def evidence_encoder(self) -> ImageEncoder:
+        """The one that regressions read. A family may hold a frozen one beside its own."""
+        return self.encoder
+
+    @property
     def evidence_kind(self) -> Literal["fixed", "learnt"]:
-        return "fixed" if self.encoder.fixed else "learnt"
+        return "fixed" if self.evidence_encoder.fixed else "learnt"
 
     def evidence(self, studies: Sequence[Study]) -> Tensor:
-        """The mean of a study's views, with neighbouring tokens merged where there are many."""
-        count = self.encoder.token_count
-        views = (tokens.unflatten(0, (-1, count)) for tokens in self.encoder(studies))
-        channels = torch.stack([of_study.mean(0).T for of_study in views])
-        return nn.functional.adaptive_avg_pool1d(channels, min(count, _EVIDENCE_TOKENS)).mT
+        return self.evidence_encoder.pooled(self.evidence_encoder(studies), _EVIDENCE_TOKENS)
 
     def pretrained_parameters(self) -> Iterator[nn.Parameter]:
         return self.encoder.parameters() if self.encoder.pretrained else iter(())

@@ -22,8 +22,9 @@ from radwright.models.clinical.decoder import (
     gather_evidence,
     sampled_shares,
 )
-from radwright.models.clinical.head import Head, Reduction, fit_ridge
+from radwright.models.clinical.head import Head, Reduction
 from radwright.models.interface import ReportModel
+from radwright.models.ridge import fit_ridge
 from radwright.models.writing import sample_reports
 from radwright.studies.study import Study
 
@@ -97,7 +98,9 @@ def _fit_head(
     sample = train[:: 1 + len(train) // _STUDIES_FOR_STATISTICS]
     reduce = Reduction(torch.cat(list(gather_evidence(model, sample))))
     inputs = torch.cat(list(map(reduce, gather_evidence(model, train))))
-    patients = [study.patient for study in train]
-    weights, bias, scores = fit_ridge(inputs, torch.from_numpy(truth).float(), patients)
-    head = reduce.head(weights, bias)
+    numbers: dict[str, int] = {}
+    patients = [numbers.setdefault(study.patient, len(numbers)) for study in train]
+    targets = torch.from_numpy(truth).float()
+    ridge, bias = fit_ridge(inputs, targets, torch.tensor(patients)), targets.mean(0)
+    head, scores = reduce.head(ridge.weights, bias), ridge.scores + bias
     return head, torch.cat([scores, *map(head, gather_evidence(model, val))]).double().numpy()

@@ -9,14 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from radwright.core.cache import digest
+from radwright.models.ridge import FOLDS, fit_ridge
 from radwright.models.scaler import FeatureScaler
 from radwright.studies.study import Study
 
-FOLDS = 5
 UNSEEN = FOLDS
 """The fold of a study outside the training split."""
-
-_PENALTIES = (0.3, 1, 3, 10, 30)  # in units of a study's mean squared length
 
 
 def fold_of(study: Study) -> int:
@@ -58,17 +56,11 @@ class Classifier(nn.Module):
         self.scaler.fit(torch.cat(list(features)))
         inputs = torch.stack([self._views(tokens).mean(0) for tokens in features])
         self.centre.copy_(inputs.mean(0))
-        inputs, targets = inputs.sub_(self.centre).flatten(1), labels.float()
-        kernel = inputs @ inputs.T
-        fits = (_fit_folds(kernel, targets, folds, penalty) for penalty in _PENALTIES)
-        centred = targets - targets.mean(0)
-        duals, scores = min(fits, key=lambda fit: functional.mse_loss(fit[1], centred).item())
-        self.weights[:FOLDS] = torch.stack([inputs.T @ dual for dual in duals]).unflatten(
-            1, self.centre.shape
-        )
+        ridge = fit_ridge(inputs.sub_(self.centre).flatten(1), labels.float(), folds)
+        self.weights[:FOLDS] = ridge.fold_weights.unflatten(1, self.centre.shape)
         self.weights[UNSEEN] = self.weights[:FOLDS].mean(0)
         # Each finding is predicted as often as it is reported.
-        ranked = functional.pad(scores.sort(0).values, (0, 0, 1, 1), value=torch.inf)
+        ranked = functional.pad(ridge.scores.sort(0).values, (0, 0, 1, 1), value=torch.inf)
         ranked[0] = -torch.inf
         negatives = (~labels).sum(0, keepdim=True)
         self.thresholds.copy_(ranked.gather(0, torch.cat([negatives, negatives + 1])).mean(0))
@@ -92,20 +84,3 @@ class Classifier(nn.Module):
     def _views(self, tokens: Tensor) -> Tensor:
         scaled: Tensor = self.scaler(tokens)
         return scaled.view(-1, *self.centre.shape)
-
-
-def _fit_folds(
-    kernel: Tensor, targets: Tensor, folds: Tensor, penalty: float
-) -> tuple[Tensor, Tensor]:
-    """Dual coefficients [folds, studies, findings], and each study's scores by its own fold's."""
-    duals = targets.new_zeros(FOLDS, *targets.shape)
-    scores = torch.zeros_like(targets)
-    ridge = penalty * kernel.diagonal().mean().clamp(min=1)
-    for fold, dual in enumerate(duals):
-        others = folds != fold
-        system = kernel[others][:, others]
-        system.diagonal().add_(ridge)
-        centred = targets[others] - targets[others].mean(0)
-        dual[others] = torch.cholesky_solve(centred, torch.linalg.cholesky(system))
-        scores[~others] = kernel[~others] @ dual
-    return duals, scores

@@ -15,12 +15,11 @@ from radwright.core.device import Device
 from radwright.core.settings import Overrides
 from radwright.core.weights import weights_digest
 from radwright.models.decoding import Decoding
-from radwright.models.image_encoder import ImageReportModel
+from radwright.models.image_encoder import ImageEncoder, ImageReportModel
 from radwright.models.interface import Lessons, Plan
 from radwright.models.promptmrg.bank import ReportBank, Retrieved
 from radwright.models.promptmrg.decoder import Decoder
 from radwright.models.promptmrg.diagnosis import Diagnosis
-from radwright.models.promptmrg.retriever import flatten_views
 from radwright.models.promptmrg.settings import PromptSettings, plan
 from radwright.models.promptmrg.states import read_states
 from radwright.models.scaler import FeatureScaler
@@ -32,6 +31,7 @@ _WEIGHTS_FILE = "model.safetensors"
 _DECODER_FOLDER = "decoder"
 _RETRIEVER_FOLDER = "retriever"
 _STUDIES_AT_ONCE = 32
+_MOST_RETRIEVAL_INPUTS = 2**15
 
 
 class Diagnosed(NamedTuple):
@@ -203,14 +203,18 @@ class PromptMRG(ImageReportModel[Diagnosed]):
     def width(self) -> int:
         return int(self.decoder.network.config.hidden_size)
 
+    @property
+    def evidence_encoder(self) -> ImageEncoder:
+        return self.retrieval_encoder or self.encoder
+
     def _retrieval_inputs(
         self, studies: Sequence[Study], patches: Sequence[Tensor] | None = None
     ) -> Tensor:
         """`patches` are the main encoder's, if they are at hand."""
-        encoder = self.retrieval_encoder or self.encoder
+        encoder = self.evidence_encoder
         features = patches if patches and encoder is self.encoder else encoder(studies)
-        views = (tokens.unflatten(0, (-1, encoder.token_count)) for tokens in features)
-        return torch.stack(list(map(flatten_views, views)))
+        most_tokens = max(_MOST_RETRIEVAL_INPUTS // encoder.feature_width, 1)
+        return encoder.pooled(features, most_tokens).mT.flatten(1)
 
 
 def _frozen(settings: PromptSettings) -> XraySettings:

@@ -3,16 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-_FOLDS = 5
-_PENALTY = 5.0
-_MOST_INPUTS = 2**15
-
-
-def flatten_views(views: Tensor) -> Tensor:
-    """A study's [views, tokens, width] to one vector, with runs of tokens averaged if too long."""
-    _, token_count, width = views.shape
-    kept = min(token_count, max(_MOST_INPUTS // width, 1))
-    return nn.functional.adaptive_avg_pool1d(views.float().mean(0).T, kept).flatten()
+from radwright.models.ridge import fit_ridge
 
 
 def fit_retriever(images: Tensor, reports: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:
@@ -22,17 +13,9 @@ def fit_retriever(images: Tensor, reports: Tensor, groups: Tensor) -> tuple[Tens
     would learn to trust its neighbours, and new studies would get no such help.
     """
     std, mean = torch.std_mean(images, 0, correction=0)
-    scale = 1 / (std.clamp(min=0.01 * std.mean() + 1e-6) * images.size(1) ** 0.5)
-    scaled = (images - mean).mul_(scale)
-    kernel = scaled @ scaled.T
-    kernel.diagonal().add_(_PENALTY)
-    duals = reports.new_zeros(_FOLDS, *reports.shape)
-    for fold, dual in enumerate(duals):
-        seen = groups % _FOLDS != fold
-        dual[seen] = torch.cholesky_solve(
-            reports[seen], torch.linalg.cholesky(kernel[seen][:, seen])
-        )
-    return mean, duals.mT @ scaled * scale
+    scale = 1 / std.clamp(min=0.01 * std.mean() + 1e-6)
+    ridge = fit_ridge((images - mean).mul_(scale), reports, groups)
+    return mean, ridge.fold_weights.mT * scale
 
 
 def predict_reports(images: Tensor, mean: Tensor, weights: Tensor, groups: Tensor) -> Tensor:
