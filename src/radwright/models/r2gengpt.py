@@ -15,8 +15,8 @@ from radwright.models.mapper import Mapper
 from radwright.models.prompted import PromptedModel
 from radwright.models.r2gengpt_settings import IMAGE, R2GenGptSettings, plan
 from radwright.models.text.language_model import LanguageModel
+from radwright.models.vocabulary import cleaned
 from radwright.models.xray_encoder import XrayEncoder
-from radwright.studies.cleaning import clean_r2gen
 from radwright.studies.study import Study
 
 _STUDIES_FOR_PROBE = 4096
@@ -46,7 +46,7 @@ class R2GenGPT(PromptedModel):
 
     @classmethod
     def create(cls, settings: R2GenGptSettings, texts: Sequence[str]) -> Self:
-        texts = [_cleaned(text, settings) for text in texts]
+        texts = [cleaned(text, settings.cleaning) for text in texts]
         encoder, language = XrayEncoder.create(settings), LanguageModel.create(settings, texts)
         language.shortlist(texts, settings.unseen_token_step)
         model = cls(encoder, language)
@@ -87,16 +87,14 @@ class R2GenGPT(PromptedModel):
         return [torch.cat([opening, image, closing]) for image in self.projector(features)]
 
     def loss(self, condition: list[Tensor], texts: Sequence[str]) -> Tensor:
-        return self.language.loss(condition, [_cleaned(text, self.settings) for text in texts])
+        texts = [cleaned(text, self.settings.cleaning) for text in texts]
+        return self.language.loss(condition, texts)
 
     def log_probs(
         self, condition: list[Tensor], texts: Sequence[str], owners: Sequence[int]
     ) -> Tensor:
-        return super().log_probs(condition, [_cleaned(t, self.settings) for t in texts], owners)
+        texts = [cleaned(text, self.settings.cleaning) for text in texts]
+        return super().log_probs(condition, texts, owners)
 
     def token_count(self, text: str) -> int:
-        return super().token_count(_cleaned(text, self.settings))
-
-
-def _cleaned(text: str, settings: R2GenGptSettings) -> str:
-    return text if settings.cleaning == "none" else clean_r2gen(text, settings.cleaning)
+        return super().token_count(cleaned(text, self.settings.cleaning))

@@ -7,6 +7,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, Self
 
+from pydantic import Field, PositiveInt
+
+from radwright.core.errors import UserError
+from radwright.core.progress import note
+from radwright.core.settings import Settings
 from radwright.studies.cleaning import clean_r2gen
 
 Cleaning = Literal["none", "iu", "mimic"]
@@ -18,6 +23,17 @@ UNKNOWN = "<unk>"
 _TOKEN = re.compile(r"\w+(?:(?:[-/']|(?<=\d)[.:](?=\d))\w+)*|\.+|\S")
 _SPACE_AROUND_MARK = re.compile(r" (?=[.,;:?!%)\]])|(?<=[(\[]) ")
 _SENTENCE_START = re.compile(r"(?:^|(?<=[.?!] ))\w")
+
+
+class WordSettings(Settings):
+    cleaning: Cleaning = "none"
+    min_word_count: PositiveInt = 3
+    max_tokens: int = Field(512, ge=2)
+    """Longer training texts are counted and cut."""
+
+
+def cleaned(text: str, cleaning: Cleaning) -> str:
+    return text if cleaning == "none" else clean_r2gen(text, cleaning)
 
 
 def split_words(text: str, cleaning: Cleaning) -> list[str]:
@@ -73,3 +89,15 @@ class Vocabulary:
         if self.cleaning != "none":
             return text
         return _SENTENCE_START.sub(lambda start: start[0].upper(), _SPACE_AROUND_MARK.sub("", text))
+
+
+def learn_vocabulary(settings: WordSettings, texts: Sequence[str]) -> Vocabulary:
+    vocabulary = Vocabulary.learn(texts, settings.cleaning, settings.min_word_count)
+    if len(vocabulary.words) == 1:
+        raise UserError(
+            f"No word occurs {settings.min_word_count} times in the training reports. "
+            "Add reports, or lower model.min_word_count."
+        )
+    if cut := sum(len(vocabulary.encode(text)) >= settings.max_tokens for text in texts):
+        note(f"{cut:,} training reports are cut at model.max_tokens = {settings.max_tokens}.")
+    return vocabulary

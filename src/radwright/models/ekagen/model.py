@@ -6,15 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import torch
-from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
 from radwright.core.cache import digest
 from radwright.core.device import Device
 from radwright.core.progress import note
 from radwright.core.settings import Overrides
-from radwright.core.weights import weights_digest
-from radwright.models.decoding import Decoding, decode
+from radwright.models.decoding import Steps
 from radwright.models.ekagen.diagnosis import Diagnosis, fold_of
 from radwright.models.ekagen.distillation import distillation_loss
 from radwright.models.ekagen.expert import Expert
@@ -23,18 +21,15 @@ from radwright.models.ekagen.passes import Briefing, CachedSteps, WholeTexts
 from radwright.models.ekagen.pixels import PixelEncoder
 from radwright.models.ekagen.settings import EKAGenSettings, plan
 from radwright.models.ekagen.transformer import Decoder, PatchEncoder
-from radwright.models.image_encoder import ImageReportModel
+from radwright.models.image_encoder import ImageEncoder
 from radwright.models.interface import Lessons, Plan
-from radwright.models.r2gen.settings import TransformerSettings
-from radwright.models.r2gen.transformer import learn_vocabulary
 from radwright.models.scaler import FeatureScaler
-from radwright.models.vocabulary import BOUNDARY, Vocabulary
+from radwright.models.vocabulary import Vocabulary, learn_vocabulary
+from radwright.models.word_model import WordModel
 from radwright.models.xray_encoder import XrayEncoder
 from radwright.studies.study import Study
 
 _DIAGNOSIS_FOLDER = "diagnosis"
-_VOCABULARY_FILE = "vocabulary.json"
-_WEIGHTS_FILE = "model.safetensors"
 
 
 class Condition(NamedTuple):
@@ -42,7 +37,7 @@ class Condition(NamedTuple):
     of_teacher: Briefing | None = None
 
 
-class EKAGen(ImageReportModel[Condition]):
+class EKAGen(WordModel[Condition]):
     training_material = "the embedded phrases of two typical reports for each finding"
     settings: EKAGenSettings
     encoder: PixelEncoder
@@ -51,15 +46,12 @@ class EKAGen(ImageReportModel[Condition]):
         self,
         settings: EKAGenSettings,
         encoder: PixelEncoder,
-        diagnosis_encoder: XrayEncoder | None,
         vocabulary: Vocabulary,
+        diagnosis_encoder: XrayEncoder | None,
     ) -> None:
-        super().__init__()
-        self.settings = settings
-        self.vocabulary = vocabulary
-        self.encoder = encoder
+        super().__init__(settings, encoder, vocabulary)
         self.diagnosis_encoder = diagnosis_encoder
-        self.expert = Expert(diagnosis_encoder or encoder)
+        self.expert = Expert(self.evidence_encoder)
         self.scaler = FeatureScaler(encoder.token_count, encoder.feature_width)
         self.patch_encoder = PatchEncoder(settings, encoder.feature_width, encoder.token_count)
         self.decoder = Decoder(settings, len(vocabulary))
@@ -71,39 +63,26 @@ class EKAGen(ImageReportModel[Condition]):
 
     @classmethod
     def create(cls, settings: EKAGenSettings, texts: Sequence[str]) -> Self:
-        of_words = settings.model_dump(include={"cleaning", "min_word_count", "max_tokens"})
-        vocabulary = learn_vocabulary(TransformerSettings(**of_words), texts)
+        vocabulary = learn_vocabulary(settings, texts)
         separate = XrayEncoder.create(settings.diagnosis) if settings.diagnosis else None
-        return cls(settings, PixelEncoder.create(settings), separate, vocabulary)
+        return cls(settings, PixelEncoder.create(settings), vocabulary, separate)
 
     @classmethod
     def load(cls, folder: Path, settings: dict[str, Any]) -> Self:
         parsed, separate = EKAGenSettings(**settings), None
         if parsed.diagnosis:
             separate = XrayEncoder.load(folder / _DIAGNOSIS_FOLDER, parsed.diagnosis)
-        vocabulary = Vocabulary.load(folder / _VOCABULARY_FILE)
-        model = cls(parsed, PixelEncoder.load(folder, parsed), separate, vocabulary)
-        load_model(model._after_backbones, folder / _WEIGHTS_FILE)
-        return model
+        encoder = PixelEncoder.load(folder, parsed)
+        return cls.restored(folder, parsed, encoder, diagnosis_encoder=separate)
 
     def save(self, folder: Path) -> None:
-        self.vocabulary.save(folder / _VOCABULARY_FILE)
-        self.encoder.save(folder)
+        super().save(folder)
         if self.diagnosis_encoder:
             self.diagnosis_encoder.save(folder / _DIAGNOSIS_FOLDER)
-        save_model(self._after_backbones, str(folder / _WEIGHTS_FILE))
 
     def fingerprint(self) -> str:
-        return digest(
-            [
-                each.fingerprint(self.device)
-                for each in (self.encoder, self.diagnosis_encoder)
-                if each
-            ],
-            weights_digest(self._after_backbones),
-            self.vocabulary.words,
-            self.settings.model_dump(),
-        )
+        separate = self.diagnosis_encoder
+        return digest(super().fingerprint(), separate and separate.fingerprint(self.device))
 
     def input_fingerprint(self, study: Study) -> str:
         return digest(super().input_fingerprint(study), fold_of(study))
@@ -118,7 +97,7 @@ class EKAGen(ImageReportModel[Condition]):
         self.fit_scaler(self.scaler, studies)
 
     def build_aids(self, lessons: Lessons) -> None:
-        self.expert.fit(lessons, self.diagnosis_encoder or self.encoder, self.device)
+        self.expert.fit(lessons, self.evidence_encoder, self.device)
         if self.settings.distillation:
             note("Training EKAGen's teacher, on masked images.")
             teacher = self._new_teacher()
@@ -145,36 +124,16 @@ class EKAGen(ImageReportModel[Condition]):
             masked = teacher.condition(teacher._informed(studies, *diagnosed))
         return Condition(self.condition(self._informed(studies, *diagnosed)).own, masked.own)
 
-    def log_probs(
-        self, condition: Condition, texts: Sequence[str], owners: Sequence[int]
-    ) -> Tensor:
-        layout, targets = self._lay_out(condition, texts, owners)
-        log_probs = layout.predict(self.decoder, condition.own)[layout.row_of_token, targets]
-        return nn.utils.rnn.pad_sequence(log_probs.split(layout.lengths), batch_first=True).sum(1)
-
     def loss(self, condition: Condition, texts: Sequence[str]) -> Tensor:
         if condition.of_teacher is None:
             return super().loss(condition, texts)
-        layout, targets = self._lay_out(condition, texts, range(len(texts)))
+        inputs, targets = self._inputs_and_targets(texts)
+        layout = WholeTexts(inputs, range(len(texts)), condition.own)
         log_probs = layout.predict(self.decoder, condition.own)
         with torch.no_grad():
             taught = layout.predict(self._teachers[0].decoder, condition.of_teacher)
         distillation = self.settings.distillation * distillation_loss(log_probs, taught)
         return distillation - log_probs[layout.row_of_token, targets].sum()
-
-    def generate(self, condition: Condition, decoding: Decoding) -> list[str]:
-        tokens = decode(
-            CachedSteps(self.decoder, condition.own),
-            torch.full((len(condition.own.knowledge),), BOUNDARY, device=self.device.place),
-            decoding,
-            end=BOUNDARY,
-            max_tokens=decoding.token_limit(self.settings.max_tokens),
-            banned=[self.vocabulary.unknown] if self.settings.cleaning == "none" else [],
-        )
-        return [self.vocabulary.decode(text) for text in tokens]
-
-    def token_count(self, text: str) -> int:
-        return len(self._targets(text))
 
     def alignment_parameters(self) -> Iterator[nn.Parameter]:
         return self.decoder.parameters()
@@ -184,7 +143,11 @@ class EKAGen(ImageReportModel[Condition]):
         return self.settings.width
 
     @property
-    def _after_backbones(self) -> nn.Module:
+    def evidence_encoder(self) -> ImageEncoder:
+        return self.diagnosis_encoder or self.encoder
+
+    @property
+    def _after_backbone(self) -> nn.Module:
         parts = "expert", "scaler", "patch_encoder", "decoder"
         return nn.ModuleDict({name: self.get_submodule(name) for name in parts})
 
@@ -192,12 +155,12 @@ class EKAGen(ImageReportModel[Condition]):
         """Untrained, of the same design, and sharing all that is frozen."""
         settings = self.settings.model_copy(update={"masked": "always"})
         encoder = copy.deepcopy(self.encoder) if settings.train_backbone else self.encoder
-        teacher = EKAGen(settings, encoder, self.diagnosis_encoder, self.vocabulary)
+        teacher = EKAGen(settings, encoder, self.vocabulary, self.diagnosis_encoder)
         teacher.expert, teacher.scaler = self.expert, self.scaler
         return teacher.place_on(self.device)
 
     def _diagnose(self, studies: Sequence[Study]) -> tuple[list[Tensor], Diagnosis]:
-        frozen = (self.diagnosis_encoder or self.encoder)(studies)
+        frozen = self.evidence_encoder(studies)
         return frozen, self.expert.diagnose(studies, frozen)
 
     def _informed(
@@ -216,13 +179,11 @@ class EKAGen(ImageReportModel[Condition]):
             tokens *= token_brightness(diagnosis.heat, encoder.token_count, settings).view(-1, 1)
         return [*tokens.split(list(map(len, features))), self.expert.knowledge(diagnosis)]
 
-    def _lay_out(
-        self, condition: Condition, texts: Sequence[str], owners: Sequence[int]
-    ) -> tuple[WholeTexts, Tensor]:
-        """The texts as the decoder takes them, and all their tokens in a row."""
-        targets = [self._targets(text) for text in texts]
-        layout = WholeTexts([[BOUNDARY, *tokens[:-1]] for tokens in targets], owners, condition.own)
-        return layout, layout.row_of_token.new_tensor([t for tokens in targets for t in tokens])
+    def _predict(
+        self, condition: Condition, inputs: Sequence[Sequence[int]], owners: Sequence[int]
+    ) -> tuple[Tensor, Tensor]:
+        layout = WholeTexts(inputs, owners, condition.own)
+        return layout.predict(self.decoder, condition.own), layout.row_of_token
 
-    def _targets(self, text: str) -> list[int]:
-        return [*self.vocabulary.encode(text), BOUNDARY][: self.settings.max_tokens]
+    def _steps(self, condition: Condition) -> tuple[Steps, int]:
+        return CachedSteps(self.decoder, condition.own), len(condition.own.knowledge)

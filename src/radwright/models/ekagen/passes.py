@@ -34,7 +34,6 @@ class WholeTexts:
             prefixes.as_rows(seats),
         )
         self.row_of_token = prefixes.row_of_token
-        self.lengths = [len(sequence) for sequence in sequences]
 
     def predict(self, decoder: Decoder, briefing: Briefing) -> Tensor:
         """Log-probabilities [rows, V] of the token that follows each prefix."""

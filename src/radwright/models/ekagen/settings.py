@@ -8,13 +8,13 @@ from radwright.core.device import Device
 from radwright.core.settings import Overrides
 from radwright.models.decoding import Decoding
 from radwright.models.interface import Plan
-from radwright.models.vocabulary import Cleaning
+from radwright.models.vocabulary import WordSettings
 from radwright.models.xray_encoder import XraySettings, backbone_defaults
 
 _FINEST_MAP = 7
 
 
-class EKAGenSettings(XraySettings):
+class EKAGenSettings(WordSettings, XraySettings):
     detr_resnet: bool = False
     """Dilate a ResNet's last stage, and freeze its stem, first stage and batch norms."""
     diagnosis_backbone: str | None = None
@@ -36,10 +36,6 @@ class EKAGenSettings(XraySettings):
     """A view is dimmed only where the maps cover more than this share of it."""
     distillation: NonNegativeFloat = 0.5
     """The weight of T² · KL from the teacher, for each token. At 0 no teacher is trained."""
-    cleaning: Cleaning = "none"
-    min_word_count: PositiveInt = 3
-    max_tokens: int = Field(512, ge=2)
-    """Longer training texts are counted and cut."""
 
     @model_validator(mode="after")
     def _check_width(self) -> Self:

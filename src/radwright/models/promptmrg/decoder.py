@@ -18,7 +18,7 @@ from radwright.models.promptmrg.settings import PromptSettings
 from radwright.models.promptmrg.states import FINDINGS, STATES
 from radwright.models.text.steps import EncodedSteps
 from radwright.models.text.tokens import Tokens, learn_tokenizer
-from radwright.studies.cleaning import clean_r2gen
+from radwright.models.vocabulary import cleaned
 
 _PROMPT_LENGTH = 1 + len(FINDINGS)
 
@@ -41,7 +41,7 @@ class Decoder(nn.Module):
 
     @classmethod
     def create(cls, settings: PromptSettings, patch_width: int, texts: Sequence[str]) -> Self:
-        texts = [_cleaned(text, settings) for text in texts]
+        texts = [cleaned(text, settings.cleaning) for text in texts]
         added = 1 + _first_state_tokens(settings)[-1] + len(STATES)
         if settings.language_model == SCRATCH:
             tokenizer = learn_tokenizer(texts, settings.vocabulary_size)
@@ -78,7 +78,7 @@ class Decoder(nn.Module):
             yield from (p for name, p in self.named_parameters() if "crossattention" not in name)
 
     def target(self, text: str) -> tuple[int, ...]:
-        return self.tokens.target(_cleaned(text, self.settings), self.settings.max_tokens)
+        return self.tokens.target(cleaned(text, self.settings.cleaning), self.settings.max_tokens)
 
     def losses(
         self, patches: Sequence[Tensor], states: Tensor, texts: Sequence[str], smoothing: float = 0
@@ -142,7 +142,3 @@ def _relate_states(embeddings: Tensor) -> None:
     """Start the tokens of one state alike, so that attention can look for any positive finding."""
     shared = torch.randn_like(embeddings[: len(STATES)]) * embeddings.std()
     embeddings += shared.repeat(len(FINDINGS), 1)
-
-
-def _cleaned(text: str, settings: PromptSettings) -> str:
-    return text if settings.cleaning == "none" else clean_r2gen(text, settings.cleaning)

@@ -8,7 +8,8 @@ from radwright.core.device import Device
 from radwright.core.settings import Overrides
 from radwright.models.interface import Plan
 from radwright.models.r2gen.settings import R2GenSettings, plan
-from radwright.models.r2gen.transformer import MemoryDrivenModel, learn_vocabulary
+from radwright.models.r2gen.transformer import MemoryDrivenModel
+from radwright.models.vocabulary import learn_vocabulary
 from radwright.models.xray_encoder import XrayEncoder
 from radwright.studies.study import Study
 

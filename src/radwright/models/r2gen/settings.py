@@ -5,14 +5,14 @@ from typing import Any, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from radwright.core.device import Device
-from radwright.core.settings import Overrides, Settings
+from radwright.core.settings import Overrides
 from radwright.models.decoding import Decoding
 from radwright.models.interface import Plan
-from radwright.models.vocabulary import Cleaning
+from radwright.models.vocabulary import WordSettings
 from radwright.models.xray_encoder import XraySettings, backbone_defaults
 
 
-class TransformerSettings(Settings):
+class TransformerSettings(WordSettings):
     """Of the encoder-decoder and its words, whatever kind of image it reads."""
 
     width: PositiveInt = 512
@@ -23,10 +23,6 @@ class TransformerSettings(Settings):
     memory_slots: PositiveInt = 3
     dropout: float = Field(0.1, ge=0, lt=1)
     patch_dropout: float = Field(0.5, ge=0, lt=1)
-    cleaning: Cleaning = "none"
-    min_word_count: PositiveInt = 3
-    max_tokens: int = Field(512, ge=2)
-    """Longer training texts are counted and cut."""
 
     @model_validator(mode="after")
     def _check_width(self) -> Self:
