@@ -12,9 +12,9 @@ from tiny_vision_language import CAPTIONERS, CHATS, tiny_vision_language
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from radwright.core.device import choose_device
+from radwright.imaging.xray import read_picture
 from radwright.models.checkpoint import Checkpoint
 from radwright.models.decoding import Decoding
-from radwright.models.vision_language.processors import read_picture
 from radwright.models.writing import write_reports
 from radwright.preferences.pair import Pair
 from radwright.training.loop import fit

@@ -17,10 +17,10 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 import radwright
 from radwright.core.device import choose_device
 from radwright.core.errors import UserError
+from radwright.imaging.xray import read_picture
 from radwright.models.checkpoint import Checkpoint
 from radwright.models.decoding import Decoding
 from radwright.models.vision_language import adapted
-from radwright.models.vision_language.processors import read_picture
 from radwright.workflows.task import choose_task, untrained_checkpoint
 
 FAMILY, TEXT = "vision-language", "No pneumothorax."

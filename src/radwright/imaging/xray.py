@@ -42,6 +42,14 @@ def read_augmented_xray(path: Path, size: int, rng: np.random.Generator) -> NDAr
     return pixels[:, ::-1].copy() if rng.random() < 0.5 else pixels
 
 
+def read_picture(path: Path, longer_side: int) -> Image.Image:
+    """An X-ray in its own proportions, as processors expect a photograph."""
+    with reading(path):
+        picture = _open(path, longer_side)
+        picture.thumbnail((longer_side, longer_side), Image.Resampling.BICUBIC)
+        return picture.convert("L").convert("RGB")
+
+
 def image_digest(path: Path) -> str:
     """A name for a file's content, read again only if the file has changed."""
     status = path.stat()

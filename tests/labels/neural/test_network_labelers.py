@@ -92,7 +92,7 @@ def test_the_name_pins_the_weights_and_not_the_stale_key_or_the_path(settings):
         (lambda weights: weights.pop("module.bert.pooler.dense.bias"), "lacks bert.pooler"),
         (lambda weights: weights.update(extra=torch.ones(1)), "unknown weight extra"),
         (lambda weights: weights.update({"module.linear_heads.13.bias": torch.ones(4)}), "shape"),
-        (lambda weights: weights.update(code=Fraction(1)), "plain tensors"),
+        (lambda weights: weights.update(code=Fraction(1)), "needs pickled code"),
     ],
 )
 def test_any_other_checkpoint_is_refused(settings, change, cause):

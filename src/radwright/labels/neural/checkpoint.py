@@ -1,12 +1,11 @@
 """Published PyTorch checkpoints, read strictly and without running their pickled code."""
 
-import pickle
 from pathlib import Path
 
-import torch
 from torch import Tensor, nn
 
 from radwright.core.errors import UserError
+from radwright.core.state_files import read_state
 
 
 def load_checkpoint(network: nn.Module, path: Path) -> None:
@@ -26,18 +25,6 @@ def load_checkpoint(network: nn.Module, path: Path) -> None:
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
-    """A checkpoint's weights, under the names that today's modules give them."""
-    try:
-        saved = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, OSError, EOFError, LookupError, ValueError):
-        saved = None
-    if isinstance(saved, dict):
-        saved = saved.get("model_state_dict", saved)
-    if not isinstance(saved, dict) or not all(map(torch.is_tensor, saved.values())):
-        raise UserError(f"{path} is damaged, or is not a checkpoint of plain tensors.")
-    # DataParallel added the prefix. Older transformers saved the positions, which are constant.
-    return {
-        key.removeprefix("module."): tensor
-        for key, tensor in saved.items()
-        if not key.endswith(".embeddings.position_ids")
-    }
+    """A checkpoint's weights, less the constant positions that older transformers saved."""
+    state = read_state(path)
+    return {key: state[key] for key in state if not key.endswith(".embeddings.position_ids")}

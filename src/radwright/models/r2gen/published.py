@@ -9,8 +9,9 @@ from torch import Tensor
 
 from radwright.core.errors import UserError
 from radwright.core.progress import note
+from radwright.core.state_files import read_state
 from radwright.models.decoding import Decoding
-from radwright.models.published import Tensors, read_state, resnet_backbone
+from radwright.models.published import Tensors, resnet_backbone
 from radwright.models.r2gen.model import R2Gen
 from radwright.models.r2gen.settings import PAPER
 from radwright.models.r2gen.transformer import Transformer

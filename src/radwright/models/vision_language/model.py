@@ -14,7 +14,7 @@ from radwright.core.cache import digest
 from radwright.core.device import Device
 from radwright.core.errors import UserError
 from radwright.core.settings import Overrides
-from radwright.imaging.xray import READER_VERSION, image_digest
+from radwright.imaging.xray import READER_VERSION, image_digest, read_picture
 from radwright.models.decoding import Decoding, decode
 from radwright.models.interface import Plan, ReportModel
 from radwright.models.text.continuations import summed_log_probs
@@ -22,7 +22,7 @@ from radwright.models.vision_language.adapted import AdaptedNetwork
 from radwright.models.vision_language.architecture import Sight
 from radwright.models.vision_language.captioner import Captioner
 from radwright.models.vision_language.chat import Chat
-from radwright.models.vision_language.processors import check_image_options, read_picture
+from radwright.models.vision_language.processors import check_image_options
 from radwright.models.vision_language.settings import VisionLanguageSettings
 from radwright.models.vision_language.sight_cache import SightCache
 from radwright.models.vision_language.trial import check_agreement, unsupported

@@ -1,26 +1,14 @@
-"""A model's own processor, and the pictures that it is given."""
+"""A model's own processor, and the options that it takes."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from PIL import Image
 from transformers import PROCESSOR_MAPPING, AutoProcessor
 
 from radwright.core import hub
 from radwright.core.errors import UserError
-from radwright.imaging.faults import reading
-from radwright.imaging.xray import _open
 
 _VIDEO = "video_processor"
-
-
-def read_picture(path: Path, longer_side: int) -> Image.Image:
-    """An X-ray in its own proportions, as processors expect a photograph."""
-    with reading(path):
-        picture = _open(path, longer_side)
-        picture.thumbnail((longer_side, longer_side), Image.Resampling.BICUBIC)
-        return picture.convert("L").convert("RGB")
 
 
 def load_processor(source: str, config: Any) -> Any:

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import save_file
 
 from radwright import UserError
-from radwright.models.published import read_state
+from radwright.core.state_files import read_state
 
 STATE = {"module.head.weight": torch.arange(3.0)}
 
