@@ -22,9 +22,8 @@ def mark(*files: Path) -> str:
 
 
 def predictions(checkpoint: Path, table: Path, split: str) -> Path:
-    path = checkpoint.with_name(
-        f"{checkpoint.name}-{split}-{mark(checkpoint / 'model.safetensors', table)}.csv"
-    )
+    made_from = mark(*sorted(checkpoint.glob("*.safetensors")), table)
+    path = checkpoint.with_name(f"{checkpoint.name}-{split}-{made_from}.csv")
     return once(path, lambda output: radwright.generate(checkpoint, table, output, split=split))
 
 

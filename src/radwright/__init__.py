@@ -12,6 +12,7 @@ from radwright.core.version import __version__
 
 if TYPE_CHECKING:
     from radwright.models.custom import CustomModel, register_model
+    from radwright.workflows.ablate import ablate
     from radwright.workflows.align import align
     from radwright.workflows.compare import compare
     from radwright.workflows.demo import demo
@@ -30,6 +31,7 @@ __all__ = [
     "CustomModel",
     "UserError",
     "__version__",
+    "ablate",
     "align",
     "compare",
     "demo",

@@ -14,7 +14,7 @@ OTHERS = ["The heart is enlarged.", "There is a right pneumothorax.", "The lungs
 FAULTY = [
     "Small right pleural effusion, unchanged from the prior study.",
     "There is pulmonary edema. Discussed with the referring physician by telephone.",
-    "A 4 cm nodule in the right upper lobe.",
+    "A 4 cm nodule in the right upper lobe. A 4 cm nodule in the right upper lobe.",
     "Normal chest.",
 ]
 EMPTY = ["", " \n", ""]

@@ -123,7 +123,7 @@ def test_a_checkpoint_gives_the_same_model(family, trained, studies, tmp_path):
     assert loaded.model.fingerprint() == trained.fingerprint()
     assert write_reports(loaded.model, studies, Decoding()) == [s.findings for s in studies]
     suffixes = {path.suffix for path in tmp_path.rglob("*") if path.is_file()}
-    assert suffixes == {".json", ".md", ".safetensors"}
+    assert suffixes - {".jinja"} == {".json", ".md", ".safetensors"}
 
 
 @pytest.mark.parametrize(

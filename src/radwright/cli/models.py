@@ -1,5 +1,6 @@
 """The commands that train or run a model."""
 
+import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -21,7 +22,7 @@ def run(
     section: o.WrittenSection = None,
     preset: o.Preset = "default",
     seed: o.Seed = 0,
-    score_split: Annotated[str, Option(help="val while tuning, test at the end.")] = "test",
+    score_split: o.ScoreSplit = "test",
     as_json: o.Json = False,
     overwrite: o.Overwrite = False,
     backbone: o.Backbone = None,
@@ -145,6 +146,40 @@ def align(
         ),
     )
     print(folder)
+
+
+def ablate(
+    checkpoint: Annotated[Path, Argument(help="The base model that every row starts from.")],
+    table: o.Table,
+    output: o.OutputFolder,
+    rows: Annotated[
+        str, Option(help="Such as f,j. a to f are RRG-DPO's Table 2, and g to j our methods.")
+    ] = "",
+    seeds: Annotated[int, Option(help="How many times each row is run.")] = 3,
+    preset: o.Preset = "default",
+    score_split: o.ScoreSplit = "test",
+    as_json: o.Json = False,
+    device: o.DeviceName = None,
+    assignments: o.Assignments = None,
+) -> None:
+    """Compare alignment methods over several seeds. Run it again to resume."""
+    from radwright.scorecard.terminal import print_grids
+
+    ablation = radwright.ablate(
+        checkpoint,
+        table,
+        output,
+        rows=rows.replace(",", " ").split(),
+        seeds=seeds,
+        preset=preset,
+        score_split=score_split,
+        settings=o.overrides(assignments, device={"name": device}),
+    )
+    if as_json:
+        print(json.dumps(ablation.to_dict(), indent=2))
+    else:
+        print_grids(ablation.grids())
+        print(ablation.signature)
 
 
 def generate(

@@ -8,7 +8,9 @@ from typer import Argument, Option
 from radwright.core.errors import UserError
 
 Table = Annotated[Path, Argument(help="A study table: CSV, TSV, JSON Lines, Parquet or xlsx.")]
-CheckpointFolder = Annotated[Path, Argument(help="A folder written by train, align or run.")]
+CheckpointFolder = Annotated[
+    Path, Argument(help="A folder written by train, align, run or import-checkpoint.")
+]
 OutputFolder = Annotated[Path, Option("--output", "-o", help="The folder to write.")]
 OutputTable = Annotated[
     Path | None,
@@ -31,7 +33,7 @@ Method = Annotated[
     str | None,
     Option(
         help="on-policy, rrg-dpo (the paper's), dpop or dpo, with or without +clinical; or "
-        "clinical alone. By default on-policy+clinical."
+        "clinical alone. By default on-policy+clinical, and for summaries rrg-dpo+clinical."
     ),
 ]
 Section = Annotated[str, Option(help="findings, impression or both.")]
@@ -40,6 +42,7 @@ Labels = Annotated[
     str | None, Option(help="chexpert, ct-rate, openi or a .toml file. By default one that fits.")
 ]
 Split = Annotated[str | None, Option(help="Only this split.")]
+ScoreSplit = Annotated[str, Option(help="val while tuning, test at the end.")]
 Preset = Annotated[str, Option(help="default, or paper for the published sizes and settings.")]
 Seed = Annotated[int, Option(min=0, max=2**32, help="Makes the result repeatable.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]

@@ -7,7 +7,7 @@ import typer
 import radwright
 from radwright.cli.checkpoints import import_checkpoint
 from radwright.cli.data import fetch, import_studies
-from radwright.cli.models import align, demo, generate, run, train
+from radwright.cli.models import ablate, align, demo, generate, run, train
 from radwright.cli.reports import label, pairs
 from radwright.cli.scoring import compare, evaluate
 
@@ -23,7 +23,7 @@ def program(version: Annotated[bool, typer.Option("--version", help="Print it.")
         raise typer.Exit
 
 
-for command in (run, demo, label, pairs, train, align, generate, evaluate, compare):
+for command in (run, demo, label, pairs, train, align, generate, evaluate, compare, ablate):
     app.command()(command)
 app.command("import")(import_studies)
 app.command()(import_checkpoint)

@@ -41,21 +41,27 @@ def read_sentences(texts: Sequence[str], labeler: Labeler) -> list[list[Sentence
     return [[read[sentence] for sentence in split[text]] for text in texts]
 
 
+def stated_in(sentences: Sequence[Sentence]) -> frozenset[str]:
+    return frozenset(name for sentence in sentences for name in sentence.stated)
+
+
 def revise(draft: Sequence[Sentence], findings: Set[str], spare: Sequence[Sentence]) -> str:
     """The draft, less what disagrees with `findings` or repeats, plus what it leaves unsaid.
 
     An unsaid finding gets the first of the `spare` sentences that will do, in the place of the one
     that denied it. A draft that loses everything gets the first that states nothing.
     """
+    # A finding that no sentence can state must not cost the draft the sentences that deny it.
+    findings = stated_in([s for s in (*draft, *spare) if s.agrees_with(findings)])
     usable = [sentence for sentence in spare if sentence.agrees_with(findings)]
     placed = {s: float(n) for n, s in reversed([*enumerate(draft)]) if s.agrees_with(findings)}
     for finding in sorted(findings):
         options = [sentence for sentence in usable if finding in sentence.stated]
-        if options and not any(finding in sentence.stated for sentence in placed):
+        if options and finding not in stated_in(list(placed)):
             denials = (n for n, sentence in enumerate(draft) if finding in sentence.denied)
             placed[options[0]] = next(denials, -1)
     sentences = sorted(placed, key=placed.__getitem__) or [s for s in usable if not s.stated][:1]
-    return " ".join(map(_closed, sentences))
+    return " ".join([*map(_closed, sentences[:-1]), *(last.text for last in sentences[-1:])])
 
 
 def _closed(sentence: Sentence) -> str:

@@ -11,7 +11,7 @@ _WORDINGS = {
     "Edema": "Pulmonary edema",
     "Enlarged Cardiomediastinum": "Widened mediastinum",
     "Lung Lesion": "Pulmonary nodule or mass",
-    "Medical material": "Medical device in place",
+    "Medical material": "Support device in place",
     "Pleural Other": "Pleural thickening",
     "Support Devices": "Support device in place",
 }

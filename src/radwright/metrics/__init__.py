@@ -11,6 +11,8 @@ METRICS = Registry[type[Metric]](
         "clinical_errors": "radwright.metrics.clinical:ClinicalErrors",
         "faithfulness": "radwright.metrics.faults:Faithfulness",
         "hindsight": "radwright.metrics.faults:Hindsight",
+        "coherence": "radwright.metrics.faults:Coherence",
+        "normals_kept": "radwright.metrics.clinical:NormalsKept",
         "ce": "radwright.metrics.clinical:ClinicalEfficacy",
         "averages": "radwright.metrics.averages:Averages",
         "averages_5": "radwright.metrics.averages:AveragesOfFive",

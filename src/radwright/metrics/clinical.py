@@ -75,6 +75,23 @@ class ClinicalErrors(Metric):
         return means(self.scales, totals)
 
 
+class NormalsKept(Metric):
+    """Of the normal studies, the share that get a normal report."""
+
+    scales: ClassVar[Mapping[str, Scale]] = {"normals_kept": Scale()}
+    needs_reference_text: ClassVar[bool] = False
+
+    def count(self, predictions: Reports, references: References) -> Floats:
+        normal = ~references.findings[:, references.abnormal].any(axis=1)
+        return np.column_stack([normal & predictions.normal, normal]).astype(np.float64)
+
+    def score(self, totals: Floats) -> dict[str, Floats]:
+        return means(self.scales, totals)
+
+    def score_each(self, counts: Floats) -> dict[str, Floats]:
+        return {}
+
+
 class ClinicalEfficacy(Metric):
     """Example-based: each report's own scores over all findings, No Finding too, then the mean."""
 

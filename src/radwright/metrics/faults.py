@@ -1,11 +1,13 @@
 """How often texts have a fault that takes no reference to see."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
 
+from radwright.labels import load_labeler
 from radwright.labels.faithfulness import KINDS, check_summary
+from radwright.labels.revision import Sentence, read_sentences, stated_in
 from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means, means
 from radwright.metrics.reports import References, Reports
 from radwright.studies.hindsight import mentions_communication, refers_to_prior
@@ -50,6 +52,27 @@ class Hindsight(Metric):
 
     def score(self, totals: Floats) -> dict[str, Floats]:
         return means(self.scales, totals)
+
+
+class Coherence(Metric):
+    """The share of reports that repeat a sentence, or both state and deny a CheXpert finding."""
+
+    scales: ClassVar[Mapping[str, Scale]] = {"incoherent_rate": _RATE}
+    needs_reference_text: ClassVar[bool] = False
+    rates_references: ClassVar[bool] = True
+
+    def count(self, predictions: Reports, references: References) -> Floats:
+        reports = read_sentences(predictions.originals, load_labeler())
+        return counts_for_means(np.array(list(map(_is_incoherent, reports)), np.float64))
+
+    def score(self, totals: Floats) -> dict[str, Floats]:
+        return means(self.scales, totals)
+
+
+def _is_incoherent(sentences: Sequence[Sentence]) -> bool:
+    stated = stated_in(sentences)
+    repeats = len({sentence.text.lower() for sentence in sentences}) < len(sentences)
+    return repeats or not all(sentence.agrees_with(stated) for sentence in sentences)
 
 
 def _flag_counts(findings: str, summary: str) -> list[bool]:

@@ -35,6 +35,8 @@ def model_card(
     """`material` names what the checkpoint keeps of its training reports, besides weights."""
     rows = "\n".join(map(_row, stages))
     warnings = [note for stage in stages for note in stage.get("notes", ())]
+    if not stages or stages[0]["method"] != "supervised":
+        warnings.append("Its weights were first trained elsewhere, which the table does not show.")
     if material:
         warnings.append(f"It holds material from its training reports: {material}.")
     notes = dict.fromkeys(f"\n**{note}**\n" for note in warnings)

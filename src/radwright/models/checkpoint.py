@@ -53,7 +53,8 @@ class Checkpoint:
         if not (folder / MANIFEST).is_file():
             raise UserError(
                 f"{folder} is not a checkpoint: it has no {MANIFEST}. Give a folder written by "
-                "train or align, or the base or aligned folder of a run."
+                "train or align, or the base or aligned folder of a run. Name a vision-language "
+                "model on the hub as hub:OWNER/NAME."
             )
         try:
             content = (folder / MANIFEST).read_bytes()

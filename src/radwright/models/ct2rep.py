@@ -10,7 +10,8 @@ from radwright.models.ct_encoder import CtEncoder, CtSettings, default_sizes, wi
 from radwright.models.decoding import Decoding
 from radwright.models.interface import Plan
 from radwright.models.r2gen.settings import PAPER_TRAINING, TransformerSettings
-from radwright.models.r2gen.transformer import MemoryDrivenModel, learn_vocabulary
+from radwright.models.r2gen.transformer import MemoryDrivenModel
+from radwright.models.vocabulary import learn_vocabulary
 
 
 class CT2RepSettings(TransformerSettings, CtSettings):

@@ -7,7 +7,6 @@ from torch import Tensor
 from transformers import ResNetConfig, ResNetModel
 
 from radwright.core.errors import UserError
-from radwright.core.state_files import read_state as read_state
 from radwright.models.backbone import Backbone
 
 _IMAGENET_MEAN, _IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]

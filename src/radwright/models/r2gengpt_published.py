@@ -6,8 +6,9 @@ from typing import Literal
 import torch
 
 from radwright.core.errors import UserError
+from radwright.core.state_files import read_state
 from radwright.models.decoding import Decoding
-from radwright.models.published import Tensors, read_state
+from radwright.models.published import Tensors
 from radwright.models.r2gengpt import R2GenGPT
 from radwright.models.r2gengpt_settings import PAPER, PAPER_DECODING, in_mode
 

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from radwright.core.settings import Settings
 from radwright.labels import Labeler
 from radwright.labels.faithfulness import check_summary
-from radwright.labels.revision import Sentence, read_sentences, revise, stated_findings
+from radwright.labels.revision import Sentence, read_sentences, revise, stated_findings, stated_in
 from radwright.preferences.curation import cap_normal_share
 from radwright.preferences.pair import Pair
 from radwright.studies.study import Study
@@ -56,7 +56,7 @@ def pair_samples(
     pairs = []
     for study, texts in zip(studies, samples, strict=True):
         truth, *drafts = read_sentences([study.text(section), *filter(None, texts)], labeler)
-        findings = _stated(truth)
+        findings = stated_in(truth)
         if summaries:  # what the findings support is no fault, though the impression omits it
             drafts = [d for d in drafts if not _only_adds_supported(d, findings, study)]
         if pair := _pair(study.id, truth, drafts, settings.chosen):
@@ -67,10 +67,10 @@ def pair_samples(
 def _pair(
     study_id: str, truth: list[Sentence], drafts: Sequence[list[Sentence]], choice: str
 ) -> Pair | None:
-    findings = _stated(truth)
+    findings = stated_in(truth)
 
     def faults(draft: list[Sentence]) -> int:
-        return len(_stated(draft) ^ findings)
+        return len(stated_in(draft) ^ findings)
 
     def length_gap(draft: list[Sentence]) -> int:
         return abs(len(_text(draft).split()) - len(_text(truth).split()))
@@ -90,8 +90,8 @@ def _pair(
         chosen=chosen,
         rejected=_text(worst),
         sub_preferred=_text([s for s in worst if s.agrees_with(findings)]),
-        missed=sorted(findings - _stated(worst)),
-        invented=sorted(_stated(worst) - findings),
+        missed=sorted(findings - stated_in(worst)),
+        invented=sorted(stated_in(worst) - findings),
         removed_sentences=[s.text for s in worst if not s.agrees_with(findings)],
     )
 
@@ -106,11 +106,7 @@ def _padded(corrected: str, truth: Sequence[Sentence], rejected: Sequence[Senten
 
 
 def _only_adds_supported(draft: list[Sentence], findings: frozenset[str], study: Study) -> bool:
-    return _stated(draft) > findings and not check_summary(study.findings, _text(draft))
-
-
-def _stated(sentences: Sequence[Sentence]) -> frozenset[str]:
-    return frozenset(name for sentence in sentences for name in sentence.stated)
+    return stated_in(draft) > findings and not check_summary(study.findings, _text(draft))
 
 
 def _text(sentences: Sequence[Sentence]) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from radwright.scorecard.card import Scorecard
-from radwright.scorecard.grids import all_grids
+from radwright.scorecard.grids import Grid, all_grids
 from radwright.scorecard.wording import extent, footnotes, one_line, unavailable, verdicts
 
 # An underscore inside a word is plain text in Markdown, and score names read better unescaped.
@@ -25,12 +25,15 @@ _LATEX_ESCAPES = str.maketrans(
 
 def as_markdown(card: Scorecard) -> str:
     blocks = list(map(_markdown, _opening(card)))
-    for grid in all_grids(card, card.systems):
-        rule = "|---|" + "--:|" * (len(grid.header) - 1)
-        header, *rows = (f"| {' | '.join(map(_markdown, r))} |" for r in [grid.header, *grid.rows])
-        blocks += [f"### {_markdown(grid.title)}", "\n".join([header, rule, *rows])]
+    blocks += map(markdown_grid, all_grids(card, card.systems))
     blocks += [*map(_markdown, _closing(card)), f"    {one_line(card.signature)}"]
     return "\n\n".join(blocks)
+
+
+def markdown_grid(grid: Grid) -> str:
+    rule = "|---|" + "--:|" * (len(grid.header) - 1)
+    header, *rows = (f"| {' | '.join(map(_markdown, r))} |" for r in [grid.header, *grid.rows])
+    return "\n".join([f"### {_markdown(grid.title)}", "", header, rule, *rows])
 
 
 def as_latex(card: Scorecard) -> str:

@@ -1,6 +1,6 @@
 """A scorecard in the terminal. A table that is too wide for it is continued below."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich import box
 from rich.cells import cell_len
@@ -25,17 +25,12 @@ _LOWER_MARK = "*"  # the words would take the room of two columns
 
 def print_scorecard(card: Scorecard, *, brief: bool = False) -> None:
     """`brief` keeps to one screen: the main scores and the verdicts."""
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = _console()
     for note in card.notes:
         console.print(one_line(note), style="yellow")
     console.print(extent(card), style="bold")
     grids = [brief_grid(card)] if brief else all_grids(card, [card.headline])
-    for grid in grids:
-        console.print(f"\n{one_line(grid.title)}", style="bold", end="")
-        for table in _tables(grid, console.width):
-            console.print()
-            console.print(table)
-    console.print()
+    print_grids(grids)
     if any(row[0].endswith(LOWER_IS_BETTER) for grid in grids for row in grid.rows):
         console.print(f"{_LOWER_MARK} Lower is better.")
     for line in footnotes(card):
@@ -48,6 +43,20 @@ def print_scorecard(card: Scorecard, *, brief: bool = False) -> None:
         style = "green" if gap.beats else "red" if gap.loses else None
         console.print(one_line(verdict.sentence), style=style, soft_wrap=True)
     console.print(one_line(card.signature), style="dim", soft_wrap=True)
+
+
+def print_grids(grids: Sequence[Grid]) -> None:
+    console = _console()
+    for grid in grids:
+        console.print(f"\n{one_line(grid.title)}", style="bold", end="")
+        for table in _tables(grid, console.width):
+            console.print()
+            console.print(table)
+    console.print()
+
+
+def _console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False)
 
 
 def _tables(grid: Grid, room: int) -> Iterator[Table]:

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from radwright.core.device import choose_device
 from radwright.core.errors import UserError
 from radwright.core.files import StrPath
 from radwright.core.settings import Overrides, check_choices
 from radwright.core.sources import Sources
-from radwright.models.checkpoint import Checkpoint, claim_checkpoint
+from radwright.models.checkpoint import claim_checkpoint
 from radwright.workflows.corpus import read_corpus
 from radwright.workflows.methods import plan_steps
+from radwright.workflows.task import open_checkpoint
 
 ALIGN_SECTIONS = (
     "pairs",
@@ -37,19 +37,19 @@ def align(
 ) -> Path:
     """Align a checkpoint so that it misses and invents fewer findings.
 
+    `checkpoint` may also be a vision-language model's hub name or folder, with `model` settings.
     `method` is `on-policy`, `rrg-dpo`, `dpop` or `dpo`, with or without `+clinical`, or `clinical`
     alone. A `pairs` file, `pairs` settings or the paper's preset make `rrg-dpo` the default.
     `settings` takes the dotted names under `pairs`, `on_policy`, `clinical`, `targets`, `align`,
     `decoding`, `weights` and `device`.
     """
     overrides = settings or {}
-    check_choices(preset, overrides, *ALIGN_SECTIONS)
+    check_choices(preset, overrides, "model", *ALIGN_SECTIONS)
     Sources().overridden(overrides)
     if pairs and any(name.startswith("pairs.") for name in overrides):
         raise UserError(f"{pairs} is already built. Drop it, or the pairs settings.")
     folder = claim_checkpoint(output, overwrite=overwrite)
-    policy = Checkpoint.load(checkpoint, choose_device(overrides))
-    policy.decoding = policy.decoding.overridden(overrides)
+    policy = open_checkpoint(checkpoint, overrides)
     corpus = read_corpus(table, policy.section, policy.model.reads)
     for step in plan_steps(policy, corpus, method, preset, seed, overrides, pairs):
         step.run(policy, corpus, seed)

@@ -10,6 +10,7 @@ from radwright.models.interface import FAMILIES
 from radwright.preferences.curation import pair_settings
 from radwright.scorecard import Scorecard
 from radwright.training.settings import align_settings, train_settings
+from radwright.workflows.methods import PAPER_METHOD
 from radwright.workflows.run import Request, carry_out, claim_run, record_request
 from radwright.workflows.targets import drops_hindsight
 
@@ -82,7 +83,7 @@ def demo(
             "Choose ct2rep or 3d-ct-gpt with it, or r2gen without."
         )
     overrides = {**_SETTINGS[family], **(settings or {})}
-    request = Request(family, "rrg-dpo", "findings", "default", seed, "test", overrides)
+    request = Request(family, PAPER_METHOD, "findings", "default", seed, "test", overrides)
     _check_settings(request, family)
     folder = claim_run(output, overwrite=overwrite)
 
@@ -101,4 +102,4 @@ def _check_settings(request: Request, family: str) -> None:
     train_settings(plan.training, _STUDY_COUNT, overrides)
     drops_hindsight(reads, preset, overrides)
     pair_settings(preset, reads, overrides)
-    align_settings(request.method, preset, _STUDY_COUNT, 1, overrides)
+    align_settings(PAPER_METHOD, preset, _STUDY_COUNT, 1, overrides)

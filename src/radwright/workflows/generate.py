@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 
-from radwright.core.device import choose_device
 from radwright.core.errors import UserError
 from radwright.core.files import StrPath, as_paths, claim_file, write_json
 from radwright.core.progress import note
@@ -21,6 +20,7 @@ from radwright.studies.submissions import write_radsum23, write_rexrank
 from radwright.studies.table_files import claim_table, column_name, write_table
 from radwright.workflows.generate_inputs import is_rexrank, read_inputs
 from radwright.workflows.predictions import prediction_records
+from radwright.workflows.task import open_checkpoint
 
 CUT = "input: too long, so its end was not read"
 UNFINISHED = "output: stopped at the length limit"
@@ -69,11 +69,10 @@ def generate(
     dotted names under `decoding` and `device`.
     """
     overrides = settings or {}
-    check_choices("default", overrides, "decoding", "device")
+    check_choices("default", overrides, "model", "decoding", "device")
     names = as_paths(inputs) if inputs or findings is None else []
     path = _claim_output(output, names, overwrite)
-    loaded = Checkpoint.load(checkpoint, choose_device(overrides))
-    loaded.decoding = loaded.decoding.overridden(overrides)
+    loaded = open_checkpoint(checkpoint, overrides)
     if not loaded.clinical and "decoding.recall_weight" in overrides:
         raise UserError(
             f"{checkpoint} has no clinical decoder, so no recall weight. "

@@ -16,8 +16,6 @@ from radwright.workflows.corpus import Corpus
 
 PAPER_METHOD = "rrg-dpo"
 
-_DEFAULT_METHOD = f"{ON_POLICY}+{CLINICAL}"
-
 
 class Step(Protocol):
     """A part of an alignment, with all that could be refused already settled."""
@@ -35,12 +33,14 @@ def plan_steps(
     overrides: Overrides,
     pairs_file: StrPath | None = None,
 ) -> list[Step]:
-    method = method or _default_method(preset, overrides, pairs_file)
+    method = method or _default_method(corpus.reads, preset, overrides, pairs_file)
     training, clinical = _parts(method)
-    clinical |= policy.clinical is not None  # one that it has would go stale
+    if policy.clinical and not clinical:  # the one that it has would go stale
+        method, clinical = f"{method}+{CLINICAL}", True
     if pairs_file and training in (None, ON_POLICY):
         raise UserError(f"{method} does not learn from a file. Drop --pairs, or --method.")
-    _refuse_unused(overrides, method, training, clinical)
+    if unused := ", ".join(sorted(overrides.keys() - used_settings(method, overrides).keys())):
+        raise UserError(f"{method} does not use {unused}. Drop it, or change --method.")
 
     steps: list[Step] = []
     if training == ON_POLICY:
@@ -55,9 +55,13 @@ def plan_steps(
     return steps
 
 
-def _default_method(preset: str, overrides: Overrides, pairs_file: StrPath | None) -> str:
+def _default_method(
+    reads: str, preset: str, overrides: Overrides, pairs_file: StrPath | None
+) -> str:
     asks_for_pairs = pairs_file or any(name.startswith("pairs.") for name in overrides)
-    return PAPER_METHOD if preset == "paper" or asks_for_pairs else _DEFAULT_METHOD
+    if preset == "paper" or asks_for_pairs:
+        return PAPER_METHOD
+    return f"{PAPER_METHOD if reads == 'text' else ON_POLICY}+{CLINICAL}"
 
 
 def _parts(method: str) -> tuple[str | None, bool]:
@@ -73,12 +77,15 @@ def _parts(method: str) -> tuple[str | None, bool]:
     return training, training != method
 
 
-def _refuse_unused(overrides: Overrides, method: str, training: str | None, clinical: bool) -> None:
+def used_settings(method: str | None, overrides: Overrides) -> Overrides:
+    """Without those that belong to other methods."""
+    training, clinical = _parts(method) if method else (None, False)
     used = {
         "align": training is not None,
         "pairs": training not in (None, ON_POLICY),
         "on_policy": training == ON_POLICY,
         "clinical": clinical,
     }
-    if unused := [name for name in overrides if not used.get(name.partition(".")[0], True)]:
-        raise UserError(f"{method} does not use {', '.join(unused)}. Drop it, or change --method.")
+    return {
+        name: value for name, value in overrides.items() if used.get(name.partition(".")[0], True)
+    }

@@ -52,8 +52,12 @@ class Request:
     def __post_init__(self) -> None:
         check_choices(self.preset, self.settings, *dict.fromkeys(TRAIN_SECTIONS + ALIGN_SECTIONS))
         Sources().overridden(self.settings)
-        if self.score_split not in ("val", "test"):
-            raise UserError(f"Cannot score the split {self.score_split!r}. Choose val or test.")
+
+
+def scored_split(name: str) -> str:
+    if (split := split_name(name)) not in ("val", "test"):
+        raise UserError(f"Cannot score the split {split!r}. Choose val or test.")
+    return split
 
 
 def run(
@@ -76,7 +80,7 @@ def run(
     `output` gets `base/`, `aligned/`, `pairs.jsonl`, `predictions/` and `scorecard.{json,html}`.
     """
     request = Request(
-        model, method, section, preset, seed, split_name(score_split), settings or {}, task
+        model, method, section, preset, seed, scored_split(score_split), settings or {}, task
     )
     return carry_out(request, table, claim_run(output, overwrite=overwrite))
 

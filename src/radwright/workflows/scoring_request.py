@@ -89,6 +89,9 @@ class ScoringRequest:
             check_predicted(scorable, texts, problems[name])
         return self._score(systems, problems, table, truth, scorable, len(studies))
 
+    def scorer(self, table: StudyTable, studies: Sequence[Study]) -> Scorer:
+        return self._scorer(table, self._checked_truth(table, Problems(table.path)), studies)
+
     @cached_property
     def _section(self) -> str:
         return PROTOCOLS[self.protocol].section if self.section is None else self.section
@@ -117,6 +120,16 @@ class ScoringRequest:
         with_reference = [study for study in studies if study.text(self._section)]
         return with_reference or [study for study in studies if study.true_labels]
 
+    def _scorer(self, table: StudyTable, truth: Truth, scorable: Sequence[Study]) -> Scorer:
+        metrics = [self.metrics] if isinstance(self.metrics, str) else self.metrics
+        summaries = are_summaries(scorable, self._section)
+        protocol = (
+            PROTOCOLS[self.protocol]
+            .fitted(self._section, truth.labeler.findings, summaries=summaries)
+            .with_metrics(metrics)
+        )
+        return Scorer(scorable, truth, protocol, self.settings, knows_patients=table.knows_patients)
+
     def _score(
         self,
         systems: Mapping[str, Mapping[str, str]],
@@ -134,17 +147,10 @@ class ScoringRequest:
                 "true_labels in the rows to score. Choose another --section or --split."
             )
         groups = {self.by: _rows_by_value(table, scorable, self.by)} if self.by else {}
-        metrics = [self.metrics] if isinstance(self.metrics, str) else self.metrics
-        summaries = are_summaries(scorable, self._section)
-        protocol = (
-            PROTOCOLS[self.protocol]
-            .fitted(self._section, truth.labeler.findings, summaries=summaries)
-            .with_metrics(metrics)
+        scorer = self._scorer(table, truth, scorable)
+        model_input: Shuffled = (
+            "findings" if scorer.summaries and not self.from_images else "images"
         )
-        scorer = Scorer(
-            scorable, truth, protocol, self.settings, knows_patients=table.knows_patients
-        )
-        model_input: Shuffled = "findings" if summaries and not self.from_images else "images"
         return build_scorecard(
             systems,
             table,

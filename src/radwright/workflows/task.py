@@ -1,6 +1,8 @@
 """From `--model`, `--task` and the table to a family and the section that it writes."""
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from transformers.models.auto.modeling_auto import (
     MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
@@ -10,7 +12,7 @@ from transformers.models.auto.modeling_auto import (
 )
 
 from radwright.core import hub
-from radwright.core.device import Device
+from radwright.core.device import Device, choose_device
 from radwright.core.errors import Problems, UserError
 from radwright.core.files import StrPath
 from radwright.core.settings import Overrides
@@ -21,6 +23,7 @@ from radwright.workflows.inputs import check_task, input_of
 
 _DEFAULT_FAMILY = {"xray": "r2gen", "ct": "ct2rep", "text": "encoder-decoder"}
 _VISION_LANGUAGE = "vision-language"
+_HUB = "hub:"
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,23 @@ def choose_task(
         raise UserError(f"{model} reads text. For reports, drop --model or name one for images.")
     check_task("summary", section)
     return Task(family, "impression", settings)
+
+
+def open_checkpoint(source: StrPath, overrides: Overrides) -> Checkpoint:
+    """One of ours, or else a vision-language model by folder, or by `hub:` and its hub name.
+
+    A bare name is never tried on the hub: it would send out a mistyped path.
+    """
+    device, name = choose_device(overrides), os.fspath(source)
+    is_foreign = Path(name, "config.json").is_file() and not read_manifest(name)
+    if is_foreign or name.startswith(_HUB):
+        checkpoint = untrained_checkpoint(name.removeprefix(_HUB), device, overrides)
+    elif fixed := [setting for setting in overrides if setting.startswith("model.")]:
+        raise UserError(f"A trained checkpoint keeps its own {', '.join(fixed)}. Drop it.")
+    else:
+        checkpoint = Checkpoint.load(source, device)
+    checkpoint.decoding = checkpoint.decoding.overridden(overrides)
+    return checkpoint
 
 
 def untrained_checkpoint(name: StrPath, device: Device, overrides: Overrides) -> Checkpoint:

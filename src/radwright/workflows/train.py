@@ -38,9 +38,9 @@ def train(
 ) -> Path:
     """Train a model with cross-entropy, and save the epoch that is best on validation.
 
-    `model` is a family, or a text model's hub name or folder. Without it, `task` or else the table
-    decides. Several tables are stages, in order. `settings` takes the dotted names under `model`,
-    `targets`, `train`, `decoding` and `device`; `stage2.epochs` is `train.epochs` for one stage.
+    `model` is a family, or a pretrained model's hub name or folder. Without it, `task` or else the
+    table decides. Several tables are stages, in order. `settings` takes the dotted names under
+    `model`, `targets`, `train`, `decoding` and `device`; `stage2.epochs` is one stage's `epochs`.
     """
     overrides, paths = settings or {}, as_paths(tables)
     stages = [f"stage{number + 1}" for number in range(len(paths))]

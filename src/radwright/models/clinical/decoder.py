@@ -1,5 +1,6 @@
 """The clinical decoder that a checkpoint may hold."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ from torch import Tensor
 
 from radwright.labels import Labeler, load_labeler
 from radwright.labels.faithfulness import check_summary
-from radwright.labels.revision import read_sentences, revise, stated_findings
+from radwright.labels.revision import read_sentences, revise, stated_findings, stated_in
 from radwright.labels.statements import NORMAL, statement
 from radwright.metrics.metric import Floats
 from radwright.models.clinical.calibration import Calibration, OperatingPoint
@@ -103,8 +104,11 @@ class ClinicalDecoder:
         likely = probabilities >= self.operating_point(decoding).threshold
         revised = []
         for row, sentences in enumerate(read_sentences(drafts, labeler)):
-            findings = {name for s in sentences for name in s.stated}.difference(decided)
-            findings.update(compress(decided, likely[row]))
+            findings = (
+                stated_in(sentences).difference(decided).union(compress(decided, likely[row]))
+            )
+            # A summariser has read the findings closely, so what it rightly took from them stays.
+            findings |= stated_in(sentences) & stated_in(own[row])
             text = revise(sentences, findings, [*plain, *own[row]])
             if sources and _is_less_faithful(text, drafts[row], sources[row]):
                 text = drafts[row]
@@ -133,7 +137,7 @@ def sampled_shares(
     samples: Sequence[Sequence[str]], findings: Sequence[str], labeler: Labeler
 ) -> Floats:
     """[studies, findings]: the share of each study's sampled reports that state each finding."""
-    stated = (stated_findings(texts, labeler) for texts in samples)
-    return np.array(
-        [[[f in s for s in theirs] for f in findings] for theirs in stated], float
-    ).mean(2)
+    counts = [Counter(chain.from_iterable(stated_findings(texts, labeler))) for texts in samples]
+    return np.array([[of_study[name] for name in findings] for of_study in counts]) / len(
+        samples[0]
+    )

@@ -11,7 +11,6 @@ from radwright.models.r2gen.encoder import PatchEncoder, Patches
 from radwright.models.r2gen.settings import TransformerSettings
 from radwright.models.r2gen.steps import CachedSteps
 from radwright.models.vocabulary import Vocabulary
-from radwright.models.vocabulary import learn_vocabulary as learn_vocabulary
 from radwright.models.word_model import WordModel
 
 

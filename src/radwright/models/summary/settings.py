@@ -38,7 +38,7 @@ class DecoderOnlySettings(SourceSettings, LanguageSettings):
 ALIGNMENT = {"learning_rate": 8e-6, "epochs": 1, "checks_per_epoch": 1, "chosen_weight": 5}
 LORA_ALIGNMENT = ALIGNMENT | {"learning_rate": 5e-5}
 
-_DECODING = Decoding(beams=5)
+_DECODING = Decoding(beams=5, recall_weight=0.5)  # an impression names only what matters
 _PAPER_TRAINING = {"learning_rate": 2e-5, "epochs": 20, "batch_size": 16, "patience": 3}
 _PAPER_DECODING = Decoding(beams=5, no_repeat_ngram=2, length_penalty=1)
 _PAPER_LENGTH = {"max_tokens": 128}

@@ -3,13 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar, Literal
+from zlib import crc32
 
 import torch
 from torch import Tensor, nn
 
 from radwright.core.cache import digest
 from radwright.core.progress import note
-from radwright.labels import ABSENT, PRESENT, UNCERTAIN, load_labeler
+from radwright.labels import load_labeler
+from radwright.labels.revision import read_sentences
+from radwright.metrics.reports import tokenize
 from radwright.models.decoding import Decoding
 from radwright.models.interface import Input, ReportModel
 from radwright.models.summary.settings import SourceSettings
@@ -18,6 +21,7 @@ from radwright.studies.study import Study
 Writer = Callable[[Sequence[Study]], list[str]]
 
 _BATCHES_SORTED_TOGETHER = 4
+_WORD_SLOTS = 127
 
 
 class Summariser(ReportModel[Sequence[Tensor]]):
@@ -58,9 +62,18 @@ class Summariser(ReportModel[Sequence[Tensor]]):
         return "fixed"
 
     def evidence(self, studies: Sequence[Study]) -> Tensor:
-        """Which findings the findings section states, doubts or rules out."""
-        states = load_labeler().label([study.findings for study in studies])
-        return torch.from_numpy(states[..., None] == [PRESENT, UNCERTAIN, ABSENT]).float()
+        """For each finding, the hashed words of the sentences that state it.
+
+        They tell a "stable calcified" nodule, which an impression omits, from a "new" one.
+        """
+        labeler = load_labeler()
+        words = torch.zeros(len(studies), len(labeler.findings), _WORD_SLOTS + 1)
+        for row, sentences in enumerate(read_sentences([s.findings for s in studies], labeler)):
+            for sentence in sentences:
+                slots = [crc32(word.encode()) % _WORD_SLOTS for word in tokenize(sentence.text)]
+                for finding in sentence.stated:
+                    words[row, labeler.findings.index(finding), [*slots, -1]] = 1
+        return words
 
     def pretrained_parameters(self) -> Iterator[nn.Parameter]:
         return iter(())  # there is no new part that should move faster than the rest
