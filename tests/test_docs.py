@@ -4,10 +4,12 @@ from pathlib import Path
 import pytest
 
 from radwright.core.device import DeviceSettings
+from radwright.models.clinical.fitting import ClinicalSettings
 from radwright.models.decoding import Decoding
 from radwright.models.r2gen.settings import R2GenSettings
 from radwright.models.summary.settings import DecoderOnlySettings, EncoderDecoderSettings
 from radwright.preferences.curation import PairSettings
+from radwright.preferences.on_policy import OnPolicySettings
 from radwright.training.settings import AlignSettings, TrainSettings
 from radwright.workflows.targets import TargetSettings
 
@@ -21,6 +23,8 @@ ROOT = Path(__file__).parents[1]
         ("settings", "`targets`", [TargetSettings]),
         ("settings", "`train` and `align`", [TrainSettings, AlignSettings]),
         ("settings", "`pairs`", [PairSettings]),
+        ("settings", "`on_policy`", [OnPolicySettings]),
+        ("settings", "`clinical`", [ClinicalSettings]),
         ("settings", "`decoding`", [Decoding]),
         ("settings", "`device`", [DeviceSettings]),
         ("summaries", "Settings", [EncoderDecoderSettings, DecoderOnlySettings]),

@@ -82,9 +82,7 @@ def test_a_text_scores_the_same_alone_and_in_any_batch(trained, studies):
 
 @torch.no_grad()
 @pytest.mark.parametrize("beams", [1, 3])
-def test_cached_steps_score_a_report_as_an_uncached_pass_does(
-    trained, studies, beams, monkeypatch
-):
+def test_cached_steps_score_a_report_as_an_uncached_pass_does(trained, studies, beams, monkeypatch):
     choose, choices = decoding._choose, []
     monkeypatch.setattr(decoding, "_choose", lambda *a: choices.append(choose(*a)) or choices[-1])
     for study in studies:

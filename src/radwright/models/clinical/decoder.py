@@ -138,6 +138,4 @@ def sampled_shares(
 ) -> Floats:
     """[studies, findings]: the share of each study's sampled reports that state each finding."""
     counts = [Counter(chain.from_iterable(stated_findings(texts, labeler))) for texts in samples]
-    return np.array([[of_study[name] for name in findings] for of_study in counts]) / len(
-        samples[0]
-    )
+    return np.array([[theirs[name] for name in findings] for theirs in counts]) / len(samples[0])
