@@ -22,7 +22,9 @@ def mark(*files: Path) -> str:
 
 
 def predictions(checkpoint: Path, table: Path, split: str) -> Path:
-    made_from = mark(*sorted(checkpoint.glob("*.safetensors")), table)
+    made_from = mark(
+        checkpoint / "radwright.json", *sorted(checkpoint.rglob("*.safetensors")), table
+    )
     path = checkpoint.with_name(f"{checkpoint.name}-{split}-{made_from}.csv")
     return once(path, lambda output: radwright.generate(checkpoint, table, output, split=split))
 

@@ -49,8 +49,33 @@ def test_the_drafts_own_words_are_kept_where_they_agree():
 
 
 def test_an_unfinished_denial_does_not_reach_into_what_follows():
-    text = revised("Heart size is normal. No pneumothorax or", ["Cardiomegaly", "Fracture"])
-    assert stated_findings([text], LABELER) == [{"Cardiomegaly", "Fracture"}]
+    assert revised("No pneumothorax or\n\nHeart size is normal.", ["Cardiomegaly"]) == (
+        "No pneumothorax or. Cardiomegaly."
+    )
+
+
+@pytest.mark.parametrize(
+    ("draft", "findings", "expected"),
+    [
+        ("A lung mass. It measures 4 cm. Recommend biopsy. Intact ribs.", [], "Intact ribs."),
+        ("A lung mass. It measures 4 cm", ["Lung Lesion"], "A lung mass. It measures 4 cm"),
+        ("1. Small effusion. 2. Cardiomegaly.", ["Cardiomegaly"], "Cardiomegaly."),
+        (
+            "Clear lungs. Specifically, no pneumothorax.",
+            ["Atelectasis"],
+            "Atelectasis. No pneumothorax.",
+        ),
+        ("No focal airspace disease. Intact ribs.", ["Pneumonia"], "Pneumonia. Intact ribs."),
+        ("No pneumothorax. no pneumothorax .", [], "No pneumothorax."),
+    ],
+)
+def test_what_is_left_reads_as_a_report(draft, findings, expected):
+    assert revised(draft, findings) == expected
+
+
+def test_a_finding_that_no_sentence_can_state_leaves_the_draft_alone():
+    (draft,) = read_sentences(["The lungs are clear."], LABELER)
+    assert revise(draft, {"Pneumonia"}, []) == "The lungs are clear."
 
 
 @given(st.lists(st.sampled_from(SENTENCES), max_size=6), st.sets(st.sampled_from(FINDINGS)))

@@ -5,12 +5,12 @@ import math
 import pytest
 import torch
 
-from radwright.models.ekagen.diagnosis import UNSEEN, Classifier, Diagnosis, fold_of
+from radwright.models.ekagen.diagnosis import Classifier, Diagnosis
 from radwright.models.ekagen.distillation import distillation_loss
 from radwright.models.ekagen.knowledge import Knowledge
 from radwright.models.ekagen.masks import DIMMED, pixel_brightness, token_brightness
 from radwright.models.ekagen.settings import EKAGenSettings
-from radwright.models.ridge import FOLDS
+from radwright.models.ridge import FOLDS, UNSEEN, fold_of
 from radwright.studies.study import Study
 
 

@@ -15,6 +15,7 @@ from radwright.models.checkpoint import Checkpoint
 from radwright.models.decoding import Decoding
 from radwright.models.probe import Probe
 from radwright.models.r2gengpt import R2GenGPT
+from radwright.models.ridge import FOLDS, UNSEEN
 
 CPU = choose_device(FP32)
 
@@ -115,7 +116,8 @@ def test_views_are_averaged(studies):
     model, (first, second, *_) = prepared(frozen(studies), studies), studies
     both = replace(first, image_names=first.image_names + second.image_names)
     mean = torch.stack(model.features([first, second])).mean(0)
-    assert model.encode([both])[0].allclose(model.condition([mean])[0], atol=1e-4)
+    unseen = replace(both, split="")
+    assert model.encode([unseen])[0].allclose(model.condition([mean])[0], atol=1e-4)
 
 
 def test_the_probe_finds_a_faint_finding_in_new_images():
@@ -123,8 +125,8 @@ def test_the_probe_finds_a_faint_finding_in_new_images():
     findings = (torch.rand(600, 1) < 0.3).float()
     features = torch.randn(600, 400) + 0.2 * findings * torch.randn(400)
     probe = Probe(400)
-    probe.fit(features[:300], findings[:300])
-    read = probe(features[300:])
+    probe.fit(features[:300], findings[:300], torch.arange(300) % FOLDS)
+    read = probe(features[300:], [UNSEEN] * 300)
     assert torch.corrcoef(torch.stack([read[:, 0], findings[300:, 0]]))[0, 1] > 0.7
     assert read.std(0).min() > 0
 
@@ -132,8 +134,20 @@ def test_the_probe_finds_a_faint_finding_in_new_images():
 @pytest.mark.parametrize("features", [torch.ones(5, 3), torch.ones(1, 3), torch.eye(3)])
 def test_the_probe_stays_finite_with_nothing_to_learn(features):
     probe = Probe(3)
-    probe.fit(features, torch.zeros(len(features), 2))
-    assert probe(features).isfinite().all()
+    probe.fit(features, torch.zeros(len(features), 2), torch.arange(len(features)))
+    assert probe(features, [UNSEEN] * len(features)).isfinite().all()
+
+
+def test_the_probe_does_not_tell_a_training_study_its_own_findings():
+    torch.manual_seed(0)
+    features, findings = torch.randn(300, 400), (torch.rand(300, 1) < 0.3).float()
+    probe, folds = Probe(400), torch.arange(300) % FOLDS
+    probe.fit(features, findings, folds)
+
+    def likeness(folds):
+        return torch.corrcoef(torch.stack([probe(features, folds)[:, 0], findings[:, 0]]))[0, 1]
+
+    assert likeness(folds.tolist()) < 0.25 < 0.5 < likeness([UNSEEN] * 300)
 
 
 def test_the_paper_preset_is_the_published_model():

@@ -65,3 +65,25 @@ def test_a_round_caps_its_normal_share_and_its_size():
 
     assert drawn(normal_share=0.25) == [TRUE] * 9 + ["Normal chest."] * 3
     assert len(drawn(studies=4)) == 4
+
+
+def corrected(truth, sample):
+    (pair,) = pair_samples(
+        [study(truth)], [[sample]], "findings", load_labeler(), OnPolicySettings()
+    )
+    return pair.chosen
+
+
+def test_a_correction_puts_the_side_right_too():
+    truth = "Small left effusion. Cardiomegaly."
+    assert corrected(truth, "Large right effusion.") == "Cardiomegaly. Small left effusion."
+
+
+def test_the_true_report_is_chosen_where_its_sentences_cannot_mend_the_sample():
+    truth = "Small left effusion. Cardiomegaly without right effusion."
+    assert corrected(truth, "Small left effusion.") == truth
+
+
+def test_filling_up_repeats_nothing_in_another_spelling():
+    sample = "no pneumothorax . there is no pleural effusion on either side of the chest ."
+    assert corrected("Effusion. No pneumothorax.", sample) == "no pneumothorax . Effusion."

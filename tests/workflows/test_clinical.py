@@ -1,5 +1,6 @@
 import json
 import shutil
+from itertools import cycle
 
 import pytest
 from tiny import FP32, QUICK
@@ -11,6 +12,7 @@ from radwright.labels import load_labeler
 from radwright.labels.revision import stated_findings
 from radwright.studies.table import read_studies
 from radwright.studies.table_files import read_table, write_table
+from radwright.training.validation import SCORE, Validation
 
 FEW = {"on_policy.studies": 16, "on_policy.normal_share": 0.5, "decoding.beams": 1}
 
@@ -147,6 +149,24 @@ def test_too_few_findings_cost_no_other_step_its_work(base, table, tmp_path):
     assert methods(out)[-1] == "on-policy"
 
 
+def test_revision_is_turned_off_where_it_does_worse_unless_the_user_has_said(
+    base, table, tmp_path, monkeypatch
+):
+    scores = cycle([{SCORE: 0.5}, {SCORE: 0.4}])
+    monkeypatch.setattr(Validation, "scores", lambda *_: next(scores))
+    off, on = (
+        radwright.align(base, table, tmp_path / name, method="clinical", settings=FP32 | said)
+        for name, said in (("off", {}), ("on", {"decoding.clinical": True}))
+    )
+    plain, first, second = (
+        radwright.generate(checkpoint, table, split="val", settings=FP32)
+        for checkpoint in (base, off, on)
+    )
+    assert plain == first != second
+    with pytest.raises(UserError, match="Revision is off"):
+        radwright.generate(off, table, settings={"decoding.recall_weight": 2})
+
+
 def test_a_recall_weight_needs_a_clinical_decoder(base, table):
     with pytest.raises(UserError, match="no clinical decoder"):
         radwright.generate(base, table, settings={"decoding.recall_weight": 2})
@@ -160,7 +180,7 @@ def test_a_checkpoint_that_lost_its_clinical_decoder_is_refused(aligned, table, 
 
 
 def test_an_ablation_compares_rows_and_resumes(base, aligned, table, tmp_path):
-    settings = FP32 | FEW | {"align.epochs": 1, "align.chosen_weight": 0.5}
+    settings = FP32 | {"align.epochs": 1, "align.chosen_weight": 0.5}
 
     def ablation(**changes):
         choices = {"rows": ["b", "i"], "seeds": 2, "settings": settings} | changes
@@ -183,5 +203,7 @@ def test_an_ablation_compares_rows_and_resumes(base, aligned, table, tmp_path):
     assert kept() == finished
     ablation(settings=settings | {"clinical.samples": 4})
     assert sorted(path.name[0] for path in kept().keys() - finished.keys()) == ["i", "i"]
+    with pytest.raises(UserError, match="None of these rows uses on_policy"):
+        ablation(settings=FEW)
     with pytest.raises(UserError, match="has a clinical decoder"):
         radwright.ablate(aligned, table, tmp_path / "other")

@@ -153,7 +153,7 @@ def ablate(
     table: o.Table,
     output: o.OutputFolder,
     rows: Annotated[
-        str, Option(help="Such as f,j. a to f are RRG-DPO's Table 2, and g to j our methods.")
+        str, Option(help="Such as f,k. a to f are RRG-DPO's Table 2, and g to k our methods.")
     ] = "",
     seeds: Annotated[int, Option(help="How many times each row is run.")] = 3,
     preset: o.Preset = "default",
@@ -179,7 +179,7 @@ def ablate(
         print(json.dumps(ablation.to_dict(), indent=2))
     else:
         print_grids(ablation.grids())
-        print(ablation.signature)
+        print(*ablation.notes, ablation.signature, sep="\n")
 
 
 def generate(

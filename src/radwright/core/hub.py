@@ -20,6 +20,9 @@ huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
 # Otherwise transformers asks a web service to convert each repository that lacks safetensors.
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
+PROVENANCE = {"_name_or_path", "architectures", "dtype", "transformers_version"}
+"""Saving and loading changes these entries of a config, but nothing that is computed."""
+
 
 @contextmanager
 def quiet() -> Iterator[None]:

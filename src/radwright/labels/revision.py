@@ -1,7 +1,8 @@
 """Changing a report, a sentence at a time, until it states the findings that it should."""
 
-from collections.abc import Sequence, Set
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -9,6 +10,24 @@ from numpy.typing import NDArray
 
 from radwright.labels.interface import NO_FINDING, Labeler, positive
 from radwright.studies.sentences import split_sentences
+
+# "No airspace disease" does not name consolidation or pneumonia, but cannot stand beside them.
+_SEEN_AS = {
+    "Consolidation": ("Lung Opacity", "Lung opacity"),
+    "Pneumonia": ("Lung Opacity", "Consolidation"),
+    "Edema": ("Lung Opacity",),
+}
+_REFERS_BACK = re.compile(
+    r"(?:it|its|this|these|they|findings? (?:is|are|may|could)|differential|consider|correlate"
+    r"|recommend\w*|follow-?up|further)\b",
+    re.IGNORECASE,
+)
+_CONNECTIVE = re.compile(
+    r"^(?:specifically|otherwise|however|additionally|in addition|in particular)\s?,?\s+(?=\w)",
+    re.IGNORECASE,
+)
+_ITEM_NUMBER = re.compile(r"^\d{1,2}\s?[.)]\s*(?=[^\W\d])")
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
@@ -54,16 +73,46 @@ def revise(draft: Sequence[Sentence], findings: Set[str], spare: Sequence[Senten
     # A finding that no sentence can state must not cost the draft the sentences that deny it.
     findings = stated_in([s for s in (*draft, *spare) if s.agrees_with(findings)])
     usable = [sentence for sentence in spare if sentence.agrees_with(findings)]
-    placed = {s: float(n) for n, s in reversed([*enumerate(draft)]) if s.agrees_with(findings)}
+    placed = dict(_kept(draft, findings))
+    if len(placed) == len(draft) > 0 and stated_in(draft) == findings:
+        return " ".join(sentence.text for sentence in draft)
+
     for finding in sorted(findings):
         options = [sentence for sentence in usable if finding in sentence.stated]
         if options and finding not in stated_in(list(placed)):
             denials = (n for n, sentence in enumerate(draft) if finding in sentence.denied)
             placed[options[0]] = next(denials, -1)
     sentences = sorted(placed, key=placed.__getitem__) or [s for s in usable if not s.stated][:1]
-    return " ".join([*map(_closed, sentences[:-1]), *(last.text for last in sentences[-1:])])
+    return " ".join(closed(_ITEM_NUMBER.sub("", sentence.text)) for sentence in sentences)
 
 
-def _closed(sentence: Sentence) -> str:
-    """A last sentence may lack its stop, and a "no" in it would reach into the next."""
-    return sentence.text if sentence.text.endswith((".", "!", "?")) else f"{sentence.text}."
+def closed(text: str) -> str:
+    """A last sentence may lack its stop, and a "no" in it would reach into whatever is added."""
+    return text if text.endswith((".", "!", "?")) else f"{text}."
+
+
+def wording(text: str) -> tuple[str, ...]:
+    """What two sentences share if one repeats the other."""
+    return tuple(_WORD.findall(_ITEM_NUMBER.sub("", text).lower()))
+
+
+def _kept(draft: Sequence[Sentence], findings: Set[str]) -> Iterator[tuple[Sentence, int]]:
+    """With their places. What only carries on from a removed sentence goes with it."""
+    signs = {sign for finding in findings for sign in _SEEN_AS.get(finding, ())}
+    said, orphaned = set(), False
+    for place, sentence in enumerate(draft):
+        belies = not sentence.stated and not sentence.denied.isdisjoint(signs)
+        dangles = orphaned and not sentence.stated and _REFERS_BACK.match(sentence.text)
+        if belies or dangles or not sentence.agrees_with(findings):
+            orphaned = True
+        elif wording(sentence.text) not in said:
+            said.add(wording(sentence.text))
+            yield (_standing_alone(sentence) if orphaned else sentence), place
+            orphaned = False
+
+
+def _standing_alone(sentence: Sentence) -> Sentence:
+    text = _CONNECTIVE.sub("", sentence.text)
+    return replace(
+        sentence, text=text[0].upper() + text[1:] if sentence.text[0].isupper() else text
+    )

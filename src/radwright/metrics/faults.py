@@ -7,7 +7,7 @@ import numpy as np
 
 from radwright.labels import load_labeler
 from radwright.labels.faithfulness import KINDS, check_summary
-from radwright.labels.revision import Sentence, read_sentences, stated_in
+from radwright.labels.revision import Sentence, read_sentences, stated_in, wording
 from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means, means
 from radwright.metrics.reports import References, Reports
 from radwright.studies.hindsight import mentions_communication, refers_to_prior
@@ -71,7 +71,7 @@ class Coherence(Metric):
 
 def _is_incoherent(sentences: Sequence[Sentence]) -> bool:
     stated = stated_in(sentences)
-    repeats = len({sentence.text.lower() for sentence in sentences}) < len(sentences)
+    repeats = len({wording(sentence.text) for sentence in sentences}) < len(sentences)
     return repeats or not all(sentence.agrees_with(stated) for sentence in sentences)
 
 

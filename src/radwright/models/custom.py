@@ -168,7 +168,9 @@ class CustomModel(ReportModel[Sequence[Tensor]]):
             sequences = [torch.tensor([self.start_token, *self._targets(texts[n])]) for n in rows]
             padded = pad_sequence(sequences, batch_first=True, padding_value=-1).to(sums.device)
             inputs = padded[:, :-1].masked_fill(padded[:, :-1] < 0, self.end_token)
-            logits = self.logits(features, inputs).float()
+            # cuDNN's recurrent layers have no backward pass in eval mode, which alignment runs in.
+            with torch.backends.cudnn.flags(enabled=False):
+                logits = self.logits(features, inputs).float()
             losses = nn.functional.cross_entropy(
                 logits.flatten(0, 1), padded[:, 1:].flatten(), ignore_index=-1, reduction="none"
             )

@@ -35,9 +35,9 @@ class Mapper(nn.Module):
         scaled: Tensor = self.scaler(torch.stack([study.mean(0) for study in views]))
         return scaled
 
-    def forward(self, features: Sequence[Tensor]) -> Tensor:
+    def forward(self, features: Sequence[Tensor], folds: Sequence[int]) -> Tensor:
         """[studies, tokens, width]"""
         patches = self.patches(features)
-        mapped = self.linear(self.probe(patches.flatten(1)) if self.probe else patches)
+        mapped = self.linear(self.probe(patches.flatten(1), folds) if self.probe else patches)
         tokens: Tensor = self.norm(mapped.view(len(patches), -1, self._width))
         return self.size * tokens

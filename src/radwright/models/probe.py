@@ -1,9 +1,11 @@
 """An image's standardised features, cut down to the few numbers that say most about its report."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
-from radwright.models.ridge import fit_ridge
+from radwright.models.ridge import FOLDS, fit_ridge
 
 PROBE_WIDTH = 32
 
@@ -15,7 +17,8 @@ class Probe(nn.Module):
 
     Gradients that come back through a language model are mostly about wording, and take many
     epochs to find a weak signal among thousands of features. Regression finds it in seconds. The
-    components carry what the labeler has no name for.
+    components carry what the labeler has no name for. A training study is read by the estimates
+    that never saw its fold, or its prompt would hold its own report's findings.
     """
 
     weight: Tensor
@@ -23,10 +26,10 @@ class Probe(nn.Module):
 
     def __init__(self, feature_count: int) -> None:
         super().__init__()
-        self.register_buffer("weight", torch.zeros(feature_count, PROBE_WIDTH))
+        self.register_buffer("weight", torch.zeros(FOLDS + 1, feature_count, PROBE_WIDTH))
         self.register_buffer("mean", torch.zeros(feature_count))
 
-    def fit(self, features: Tensor, findings: Tensor) -> None:
+    def fit(self, features: Tensor, findings: Tensor, folds: Tensor) -> None:
         """From [studies, features], and [studies, findings] of 0 and 1."""
         self.mean.copy_(features.mean(0))
         features = features - self.mean
@@ -36,13 +39,14 @@ class Probe(nn.Module):
         spread = variances > 1e-5 * variances[-1]
         variances, axes = variances[spread].flip(0), axes[:, spread].flip(1)
 
-        each_alone = torch.arange(len(features), device=features.device)
-        ridge = fit_ridge(features / features.square().mean().sqrt(), findings, each_alone).weights
-        ridge /= (features @ ridge).square().sum(1).mean().sqrt().clamp(min=1e-6)
+        size = features.square().mean().sqrt()
+        fit = fit_ridge(features / size, findings, folds)
+        ridge = torch.cat([fit.fold_weights, fit.fold_weights.mean(0, keepdim=True)])
+        ridge /= size * fit.scores.square().sum(1).mean().sqrt().clamp(min=1e-6)
         count = PROBE_WIDTH - findings.size(1)
         components = features.T @ (axes[:, :count] / variances[:count]) * len(features) ** 0.5
-        weight = torch.cat([ridge, _COMPONENT_SIZE * components], 1)
-        self.weight[:, : weight.size(1)] = weight
+        weight = torch.cat([ridge, _COMPONENT_SIZE * components.expand(len(ridge), -1, -1)], 2)
+        self.weight[..., : weight.size(2)] = weight
 
-    def forward(self, features: Tensor) -> Tensor:
-        return (features - self.mean) @ self.weight
+    def forward(self, features: Tensor, folds: Sequence[int]) -> Tensor:
+        return ((features - self.mean) @ self.weight)[list(folds), range(len(features))]

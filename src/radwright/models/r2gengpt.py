@@ -7,6 +7,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from radwright.core.cache import digest
 from radwright.core.device import Device
 from radwright.core.settings import Overrides
 from radwright.labels import load_labeler, positive
@@ -14,6 +15,7 @@ from radwright.models.interface import Lessons, Plan
 from radwright.models.mapper import Mapper
 from radwright.models.prompted import PromptedModel
 from radwright.models.r2gengpt_settings import IMAGE, R2GenGptSettings, plan
+from radwright.models.ridge import UNSEEN, fold_of
 from radwright.models.text.language_model import LanguageModel
 from radwright.models.vocabulary import cleaned
 from radwright.models.xray_encoder import XrayEncoder
@@ -77,14 +79,24 @@ class R2GenGPT(PromptedModel):
                 features = [self.features([study])[0] for study in lessons.studies[sample]]
             patches = self.projector.patches(features).flatten(1)
             findings = positive(load_labeler().label(lessons.texts[sample]))
-            probe.fit(patches, torch.from_numpy(findings).to(patches))
+            folds = torch.tensor(list(map(fold_of, lessons.studies[sample])), device=patches.device)
+            probe.fit(patches, torch.from_numpy(findings).to(patches), folds)
+
+    def input_fingerprint(self, study: Study) -> str:
+        return digest(super().input_fingerprint(study), fold_of(study))
+
+    def encode(self, studies: Sequence[Study]) -> list[Tensor]:
+        return self._prompts(self.projector(self.features(studies), list(map(fold_of, studies))))
 
     def condition(self, features: Sequence[Tensor]) -> list[Tensor]:
+        return self._prompts(self.projector(features, [UNSEEN] * len(features)))
+
+    def _prompts(self, images: Tensor) -> list[Tensor]:
         tokens, embed = self.language.tokens, self.language.embed
         before, after = map(tokens.of, self.question)
         start = tokens.tokenizer.bos_token_id
         opening, closing = embed(before if start is None else (start, *before)), embed(after)
-        return [torch.cat([opening, image, closing]) for image in self.projector(features)]
+        return [torch.cat([opening, image, closing]) for image in images]
 
     def loss(self, condition: list[Tensor], texts: Sequence[str]) -> Tensor:
         texts = [cleaned(text, self.settings.cleaning) for text in texts]

@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 
 from radwright.core.device import Device
 from radwright.core.settings import Overrides
+from radwright.models.backbone import SCRATCH
 from radwright.models.decoding import Decoding
 from radwright.models.interface import Plan
 from radwright.models.text.settings import LanguageSettings
@@ -84,7 +85,7 @@ def plan(preset: str, study_count: int, device: Device, overrides: Overrides) ->
         max_tokens=256,
         unseen_token_step=16,
     ).overridden(overrides)
-    rate = 0.2 if settings.visual_tokens else 1e-3
+    rate = 0.2 if settings.visual_tokens and settings.language_model != SCRATCH else 1e-3
     training = {
         "epochs": 2 if device.place.type == "cpu" else 5,
         "batch_size": 4 if study_count < _PROBED_STUDIES else 16,

@@ -6,7 +6,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from radwright.core.cache import digest
+from radwright.studies.study import Study
+
 FOLDS = 5
+UNSEEN = FOLDS
+"""The fold of a study outside the training split."""
 
 _PENALTIES = (0.003, 0.03, 0.3, 1, 3, 10, 30)  # each times the number of inputs
 _LEAST_PENALTY = 1e-5  # of the inputs' sum of squares: enough to outweigh rounding
@@ -21,6 +26,13 @@ class Ridge(NamedTuple):
     """[folds, inputs, outputs], each fitted without its fold."""
     scores: Tensor
     """[studies, outputs], each by the weights that never saw its fold."""
+
+
+def fold_of(study: Study) -> int:
+    """Worked out from the patient alone, so that a checkpoint keeps no list of its studies."""
+    if study.split != "train":
+        return UNSEEN
+    return int(digest(study.patient or study.id), 16) % FOLDS
 
 
 def fit_ridge(inputs: Tensor, targets: Tensor, groups: Tensor) -> Ridge:

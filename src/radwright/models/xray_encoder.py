@@ -14,6 +14,7 @@ from torch import Tensor
 from radwright.core.cache import digest
 from radwright.core.device import Device
 from radwright.core.errors import UserError
+from radwright.core.hub import PROVENANCE
 from radwright.core.settings import Overrides, Settings
 from radwright.core.weights import state_digest
 from radwright.imaging.xray import READER_VERSION, image_digest, read_augmented_xray, read_xray
@@ -59,7 +60,8 @@ class XrayEncoder(ImageEncoder):
         super().__init__(settings.backbone)
         self.backbone = backbone.requires_grad_(settings.train_backbone).eval()
         self.settings = settings
-        self.fixed = not settings.train_backbone
+        is_ours = Path(settings.backbone).name == _FOLDER  # perhaps trained on these very studies
+        self.fixed = not (settings.train_backbone or is_ours)
         try:
             with torch.no_grad():
                 ramp = torch.linspace(0, 1, backbone.size).expand(1, backbone.size, -1)
@@ -107,7 +109,7 @@ class XrayEncoder(ImageEncoder):
         config = self.backbone.network.config.to_dict()
         return digest(
             state_digest(folded_weights(self.backbone)),
-            {key: str(config[key]) for key in config.keys() - _PROVENANCE},
+            {key: str(config[key]) for key in config.keys() - PROVENANCE},
             self.backbone.preprocessing,
             self.settings.grid,
             READER_VERSION,
@@ -138,7 +140,3 @@ class XrayEncoder(ImageEncoder):
         return torch.cat(
             [self.backbone(part, self.settings.grid) for part in pixels.split(at_once)]
         )
-
-
-# Saving and loading a backbone changes these entries of its config, but not its features.
-_PROVENANCE = {"_name_or_path", "architectures", "dtype", "transformers_version"}

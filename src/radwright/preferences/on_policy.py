@@ -9,9 +9,18 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from radwright.core.settings import Settings
 from radwright.labels import Labeler
 from radwright.labels.faithfulness import check_summary
-from radwright.labels.revision import Sentence, read_sentences, revise, stated_findings, stated_in
+from radwright.labels.revision import (
+    Sentence,
+    closed,
+    read_sentences,
+    revise,
+    stated_findings,
+    stated_in,
+    wording,
+)
 from radwright.preferences.curation import cap_normal_share
 from radwright.preferences.pair import Pair
+from radwright.studies.sentences import split_sentences
 from radwright.studies.study import Study
 
 
@@ -82,7 +91,7 @@ def _pair(
         return None
     chosen = _text(truth)
     if choice == "corrected":
-        chosen = _padded(revise(worst, findings, truth), truth, worst) or chosen
+        chosen = _corrected(worst, truth) or chosen
     elif choice == "best" and faults(best) < faults(worst):
         chosen = _text(best)
     return Pair(
@@ -96,13 +105,24 @@ def _pair(
     )
 
 
-def _padded(corrected: str, truth: Sequence[Sentence], rejected: Sequence[Sentence]) -> str:
-    """Correcting mostly deletes, which would teach brevity, so true sentences make up the loss."""
-    for sentence in truth:
-        room = len(_text(rejected).split()) - len(corrected.split())
-        if sentence.text not in corrected and room > len(sentence.text.split()) / 2:
-            corrected = f"{corrected} {sentence.text}".lstrip()
-    return corrected
+def _corrected(rejected: Sequence[Sentence], truth: Sequence[Sentence]) -> str | None:
+    """None where the true report's sentences do not agree among themselves."""
+    findings, true_text = stated_in(truth), _text(truth)
+    if stated_in([s for s in truth if s.agrees_with(findings)]) != findings:
+        return None
+    draft = [s for s in rejected if not (s.stated and _has_wrong_side(s, true_text))]
+    text = revise(draft, findings, truth)
+    # Correcting mostly deletes, which would teach brevity, so true sentences make up the loss.
+    for sentence in (s for s in truth if not s.stated and s.agrees_with(findings)):
+        room = len(_text(rejected).split()) - len(text.split())
+        is_new = wording(sentence.text) not in map(wording, split_sentences(text))
+        if is_new and room > len(sentence.text.split()) / 2:
+            text = f"{closed(text)} {sentence.text}"
+    return text
+
+
+def _has_wrong_side(sentence: Sentence, truth: str) -> bool:
+    return any(flag.kind == "side" for flag in check_summary(truth, sentence.text))
 
 
 def _only_adds_supported(draft: list[Sentence], findings: frozenset[str], study: Study) -> bool:

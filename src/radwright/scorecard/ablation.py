@@ -6,6 +6,7 @@ from typing import Any
 from radwright.metrics.bootstrap import Estimate
 from radwright.metrics.significance import Difference
 from radwright.scorecard.grids import Grid
+from radwright.scorecard.markup import markdown_grid
 from radwright.scorecard.wording import figure, interval, p_value
 
 _SCORES = (
@@ -37,11 +38,16 @@ class Ablation:
     signature: str
     seeds: list[int]
     summaries: bool
+    notes: list[str]
     rows: dict[str, Row]
     """The first is the base model."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def as_markdown(self) -> str:
+        blocks = [*self.notes, *map(markdown_grid, self.grids()), f"    {self.signature}"]
+        return "\n\n".join(blocks) + "\n"
 
     def grids(self) -> list[Grid]:
         base, scores, gains = next(iter(self.rows)), [], []
@@ -56,7 +62,7 @@ class Ablation:
                 gains.append([name, row.description, seeds, *map(_gap, gaps)])
         return [
             Grid(
-                f"Means over {len(self.seeds)} seeds",
+                f"Means over {len(self.seeds)} seeds, on {self.n:,} studies",
                 ["row", _HEADLINE, "95% interval", *shown],
                 scores,
             ),

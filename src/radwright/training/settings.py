@@ -51,6 +51,7 @@ class TrainSettings(LoopSettings):
 class AlignSettings(LoopSettings):
     section = "align"
 
+    pretrained_rate_share: PositiveFloat = 1
     beta: PositiveFloat = 0.3
     chosen_weight: float = Field(1.0, ge=0)
     """The paper's λ: the penalty on making the chosen text less likely."""

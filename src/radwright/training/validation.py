@@ -21,12 +21,14 @@ SCORE, LOSS = "val/score", "val/loss"
 
 # What one fault in every summary would cost, in ROUGE-L.
 _FAULT_WEIGHT = 0.5
+_FREE_LENGTH_SHARE = 0.2
 
 
 class Validation:
     """Truth is the labeler's reading of the validation reports, never `true_labels`.
 
     A generator's `SCORE` is its abnormal F1. A summariser's is its ROUGE-L, less its faults.
+    With `holds_length`, a generator's also falls as its reports stray from the true length.
     """
 
     def __init__(
@@ -36,7 +38,10 @@ class Validation:
         section: str,
         labeler: Labeler,
         decoding: Decoding,
+        *,
+        holds_length: bool = False,
     ) -> None:
+        self._holds_length = holds_length
         self._model = model
         self._studies = studies
         self._references = as_references(read_reports([s.text(section) for s in studies], labeler))
@@ -50,7 +55,7 @@ class Validation:
 
     def scores(self, texts: Sequence[str]) -> dict[str, float]:
         reports, references = read_reports(texts, self._labeler), self._references
-        scores: dict[str, Any] = {"mean_length": np.mean([len(text.split()) for text in texts])}
+        scores: dict[str, Any] = {"mean_length": _mean_length(texts)}
         for metric in (AbnormalFindings(), StemmedRouge()):
             scores |= metric.score(metric.count(reports, references).sum(axis=0))
         scores["score"] = scores["abnormal_f1"]
@@ -60,6 +65,9 @@ class Validation:
             flagged = np.mean(list(map(bool, flags)))
             scores |= {"clinical_errors": errors, "unfaithful_rate": flagged}
             scores["score"] = scores["rouge_l_stemmed"] - _FAULT_WEIGHT * (errors + flagged)
+        elif self._holds_length:
+            stray = abs(scores["mean_length"] / _mean_length(references.originals) - 1)
+            scores["score"] = scores["abnormal_f1"] - max(stray - _FREE_LENGTH_SHARE, 0)
         return {f"val/{name}": float(score) for name, score in scores.items()}
 
     @torch.no_grad()
@@ -69,3 +77,7 @@ class Validation:
         with self._model.device.autocast():
             total = sum(self._supervised(batch)["loss"].item() * len(batch) for batch in batches)
         return total / len(order)
+
+
+def _mean_length(texts: Sequence[str]) -> float:
+    return sum(len(text.split()) for text in texts) / len(texts)

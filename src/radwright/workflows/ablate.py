@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+import radwright
 from radwright.core.cache import digest
 from radwright.core.device import choose_device
 from radwright.core.errors import UserError
@@ -13,23 +14,22 @@ from radwright.core.files import StrPath, atomic, claim_folder, write_json
 from radwright.core.progress import note
 from radwright.core.registry import Registry
 from radwright.core.settings import Overrides, check_choices
-from radwright.core.version import __version__
 from radwright.metrics.bootstrap import Estimate
 from radwright.metrics.panel import Scores
 from radwright.metrics.significance import paired_difference
 from radwright.models.checkpoint import Checkpoint
 from radwright.scorecard.ablation import Ablation, Row
-from radwright.scorecard.markup import markdown_grid
 from radwright.studies.table_files import read_table, write_table
 from radwright.training.settings import METHODS
 from radwright.workflows.align import ALIGN_SECTIONS
 from radwright.workflows.corpus import Corpus, read_corpus
 from radwright.workflows.generate import reports_by_id
 from radwright.workflows.methods import Step, plan_steps, used_settings
-from radwright.workflows.run import scored_split
+from radwright.workflows.run import CHOSEN_ON_VAL, scored_split
 from radwright.workflows.scoring_request import ScoringRequest
 
 _REQUEST_FILE = "ablate.json"
+_RESULTS = ("ablation.json", "ablation.md")
 _BASE = "a"
 
 Texts = Mapping[str, str]
@@ -53,7 +53,8 @@ ROWS = Registry[Variant](
         "g": Variant("on-policy", "on-policy"),
         "h": Variant("clinical, from samples", "clinical", {"clinical.source": "samples"}),
         "i": Variant("clinical", "clinical"),
-        "j": Variant("on-policy+clinical", "on-policy+clinical"),
+        "j": Variant("RRG-DPO+clinical", "rrg-dpo+clinical"),
+        "k": Variant("on-policy+clinical", "on-policy+clinical"),
     },
 )
 """With the base model as row a, rows a to f are RRG-DPO's Table 2."""
@@ -73,14 +74,18 @@ def ablate(
     """Align one base model by each method in `rows`, with each seed, and compare the results.
 
     `output` gets `ablation.{json,md}` and `predictions/`. The same call continues an interrupted
-    one, and never reuses what came from another model, table or setting. Each row takes those of
-    the `settings` that its method has.
+    one, and never reuses what came from another model, table, setting or release. Each row takes
+    those of the `settings` that its method has.
     """
     overrides, split = settings or {}, scored_split(score_split)
     check_choices(preset, overrides, *ALIGN_SECTIONS)
     if seeds < 1:
         raise UserError("An ablation needs at least one seed. Raise --seeds.")
     variants = {name: ROWS[name] for name in rows or ROWS if name != _BASE}
+    methods = [None, *(variant.method for variant in variants.values())]
+    used = {name for method in methods for name in used_settings(method, overrides)}
+    if unused := ", ".join(sorted(overrides.keys() - used)):
+        raise UserError(f"None of these rows uses {unused}. Drop it, or change --rows.")
     folder = claim_folder(output, overwrite=True, marker=_REQUEST_FILE)
     base = Checkpoint.load(checkpoint, choose_device(overrides))
     if base.clinical:
@@ -90,19 +95,24 @@ def ablate(
     corpus = read_corpus(table, base.section, base.model.reads, scored_split=split)
     trials = _Trials(Path(checkpoint), base, corpus, preset, overrides, folder / "predictions")
     del base
-    for variant in variants.values():  # so that the last row's mistake costs no training
-        trials.plan(variant, seed=0)
+    for name, variant in variants.items():  # so that the last row's mistake costs no training
+        if not trials.path(name, variant, seed=0).exists():
+            trials.plan(variant, seed=0)
 
-    request = {"checkpoint": checkpoint, "table": table, "preset": preset, "settings": overrides}
-    write_json(folder / _REQUEST_FILE, request)
+    for name in _RESULTS:  # an interrupted call must not leave its request beside older results
+        (folder / name).unlink(missing_ok=True)
+    request = {"checkpoint": checkpoint, "table": table, "rows": list(variants), "seeds": seeds}
+    choices = {"preset": preset, "score_split": split, "settings": overrides}
+    write_json(folder / _REQUEST_FILE, request | choices)
     written = {_BASE: [trials.texts(_BASE, None, seed=0)]}
     for name, variant in variants.items():
         written[name] = [trials.texts(name, variant, seed) for seed in range(seeds)]
 
     ablation = _compare(written, corpus, split, seeds)
-    write_json(folder / "ablation.json", ablation.to_dict())
-    with atomic(folder / "ablation.md") as draft:
-        draft.write_text("\n\n".join(map(markdown_grid, ablation.grids())) + "\n", "utf-8")
+    data, page = (folder / name for name in _RESULTS)
+    write_json(data, ablation.to_dict())
+    with atomic(page) as draft:
+        draft.write_text(ablation.as_markdown(), "utf-8")
     return ablation
 
 
@@ -123,7 +133,7 @@ class _Trials:
         self._unchanged: Checkpoint | None = base
         studies = [*corpus.train, *corpus.val, *corpus.scored]
         self._inputs = digest(
-            __version__,
+            _code_digest(),
             preset,
             base.model.fingerprint(),
             base.decoding.model_dump(),
@@ -138,10 +148,13 @@ class _Trials:
         method, settings = variant.method, self._settings(variant)
         return plan_steps(self._base(), self._corpus, method, self._preset, seed, settings)
 
-    def texts(self, name: str, variant: Variant | None, seed: int) -> Texts:
+    def path(self, name: str, variant: Variant | None, seed: int) -> Path:
         settings = {key: str(value) for key, value in self._settings(variant).items()}
         mark = digest(self._inputs, variant and variant.method, settings)[:8]
-        path = self._folder / f"{name}-seed{seed}-{mark}.jsonl"
+        return self._folder / f"{name}-seed{seed}-{mark}.jsonl"
+
+    def texts(self, name: str, variant: Variant | None, seed: int) -> Texts:
+        path = self.path(name, variant, seed)
         if not path.exists():
             note(f"Row {name}, seed {seed}.")
             policy = self._base()
@@ -165,6 +178,12 @@ class _Trials:
         if self._unchanged is None:
             self._unchanged = Checkpoint.load(self._source, choose_device(self._overrides))
         return self._unchanged
+
+
+def _code_digest() -> str:
+    """Defaults and the labeler's rules may change without a new version number."""
+    files = sorted(Path(radwright.__file__).parent.rglob("*"))
+    return digest([file.read_text("utf-8") for file in files if file.suffix in (".py", ".toml")])
 
 
 def _compare(
@@ -205,6 +224,7 @@ def _compare(
             },
         )
         means[name] = mean
+    notes = [CHOSEN_ON_VAL] if split == "val" else []
     return Ablation(
-        len(corpus.scored), scorer.signature, list(range(seeds)), scorer.summaries, rows
+        len(corpus.scored), scorer.signature, list(range(seeds)), scorer.summaries, notes, rows
     )

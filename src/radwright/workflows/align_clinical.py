@@ -17,6 +17,8 @@ from radwright.workflows.corpus import Corpus
 
 CLINICAL = "clinical"
 
+_MOST_STUDIES = 100_000  # the head holds 1 GB of their evidence
+
 
 @dataclass(frozen=True)
 class ClinicalStep:
@@ -24,9 +26,12 @@ class ClinicalStep:
     targets: Corpus
     alone: bool
     """If it follows another step, too little data must not cost that step's work."""
+    judged: bool
+    """Whether the val reports decide if it revises. Otherwise the user has said."""
 
     def run(self, policy: Checkpoint, corpus: Corpus, seed: int) -> Sequence[Pair]:
         model, train, val = policy.model, self.targets.train, self.targets.val
+        train = train[:: 1 + len(train) // _MOST_STUDIES]
         model.freeze_for_alignment()
         model.cache_features([*train, *val] if self.settings.source == "head" else val)
         torch.manual_seed(seed)
@@ -35,13 +40,16 @@ class ClinicalStep:
         except TooLittleData as error:
             if self.alone:
                 raise
+            if policy.clinical and not policy.clinical.head:  # it was calibrated on other weights
+                policy.clinical = None
             note(f"There is no new clinical decoder. {error}")
             return []
         policy.clinical = decoder
         point = decoder.operating_point(policy.decoding)
         note(
             f"Clinical decoding states findings from a probability of {point.threshold:g}: "
-            f"precision {point.precision:.2f} and recall {point.recall:.2f} on held-out studies."
+            f"precision {point.precision:.2f} and recall {point.recall:.2f} on the studies that "
+            "chose it, which flatters it if they are few."
         )
         policy.stages.append(
             {
@@ -65,8 +73,8 @@ class ClinicalStep:
         )
         plain, clinical = validation.scores(drafts), validation.scores(revised)
         note(f"Its val score is {clinical[SCORE]:.3f}, against {plain[SCORE]:.3f} without it.")
-        helps = clinical[SCORE] >= plain[SCORE]
-        if not helps:
+        helps = clinical[SCORE] >= plain[SCORE] if self.judged else decoding.clinical
+        if self.judged and not helps:
             note(
                 "So it only gives probabilities. --set decoding.clinical=true revises reports too."
             )

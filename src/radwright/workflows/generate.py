@@ -78,6 +78,10 @@ def generate(
             f"{checkpoint} has no clinical decoder, so no recall weight. "
             "Give it one with align --method clinical."
         )
+    if "decoding.recall_weight" in overrides and not loaded.decoding.clinical:
+        raise UserError(
+            "Revision is off, so a recall weight does nothing. Add --set decoding.clinical=true."
+        )
     reads = loaded.model.reads
     studies = read_inputs(names, findings, reads, split, image_root)
 

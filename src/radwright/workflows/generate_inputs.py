@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from radwright.core.errors import Problems, UserError, shown
@@ -43,7 +44,7 @@ def read_inputs(
     found = [_study_of_report(str(number), text) for number, text in enumerate(texts, 1)]
     for name in names:
         if name in tables:
-            found += read_studies(name, [input_column(reads)]).in_split(split)
+            found += _rows_of(name, reads, split)
         elif is_rexrank(name, reads):
             found += read_rexrank(name, image_root or Path(name).parent)
         elif reads != "text":
@@ -100,6 +101,14 @@ def _study_of_file(name: str) -> Study:
 def _shown_path(name: str) -> str:
     """Findings given in place of a path must not reach the message. pathlib raises on long ones."""
     return name if name.lower().endswith(".txt") or os.path.exists(name) else shown(name)  # noqa: PTH110
+
+
+def _rows_of(path: str, reads: Input, split: str | None) -> list[Study]:
+    table = read_studies(path, [input_column(reads)])
+    if split or "split" in table.cells.columns:
+        return table.in_split(split)
+    # Some models treat training rows differently, and a split that was dealt here marks none.
+    return [replace(study, split="") for study in table.studies]
 
 
 def _study_of_report(name: str, report: str) -> Study:

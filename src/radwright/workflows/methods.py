@@ -50,8 +50,12 @@ def plan_steps(
             FixedPairs.plan(policy.model, corpus, training, preset, seed, overrides, pairs_file)
         )
     if clinical:
-        settings = clinical_settings(policy.model, overrides)
-        steps.append(ClinicalStep(settings, corpus.as_targets(preset, overrides), alone=not steps))
+        settings, targets = (
+            clinical_settings(policy, overrides),
+            corpus.as_targets(preset, overrides),
+        )
+        judged = "decoding.clinical" not in overrides
+        steps.append(ClinicalStep(settings, targets, alone=not steps, judged=judged))
     return steps
 
 

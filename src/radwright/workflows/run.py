@@ -24,6 +24,8 @@ from radwright.workflows.stage import UNCHANGED
 from radwright.workflows.task import choose_task
 from radwright.workflows.train import TRAIN_SECTIONS, new_checkpoint, train_stages
 
+CHOSEN_ON_VAL = "The checkpoints were chosen on val, so these scores are optimistic."
+
 _REQUEST_FILE = "run.json"
 _PAPER_PROTOCOLS = {"xray": "rrg-dpo", "ct": "rrg-dpo", "text": "radsum23"}
 _SYSTEMS = ("base", "aligned")
@@ -125,10 +127,12 @@ def carry_out(
     write_pairs(folder / "pairs.jsonl", pairs)
     publish("aligned", checkpoint)
 
-    if all(stage["kept"].get("epoch") == 0 for stage in checkpoint.stages[trained:]):
+    if [stage["kept"].get("epoch") for stage in checkpoint.stages[trained:]] == [0]:
         notes = [*notes, UNCHANGED]
+    elif systems["aligned"] == systems["base"]:
+        notes = [*notes, "Alignment changed none of these reports."]
     if request.score_split == "val":
-        notes = [*notes, "Both checkpoints were chosen on val, so these scores are optimistic."]
+        notes = [*notes, CHOSEN_ON_VAL]
     card = score_systems(
         systems,
         corpus.table,

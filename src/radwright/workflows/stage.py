@@ -5,13 +5,13 @@ from radwright.labels import load_labeler
 from radwright.models.checkpoint import Checkpoint
 from radwright.training.loop import fit
 from radwright.training.objectives import Objective
-from radwright.training.settings import AlignSettings, LoopSettings
+from radwright.training.settings import ON_POLICY, AlignSettings, LoopSettings
 from radwright.training.validation import Validation
 from radwright.workflows.corpus import Corpus
 
 UNCHANGED = (
     "Alignment lowered the val score at every check, so the weights are left as they were. "
-    "Try a higher normal_share or a lower align.learning_rate."
+    "Try a higher pairs.normal_share or a lower align.learning_rate."
 )
 
 
@@ -26,7 +26,14 @@ def run_stage(
     model, validation = checkpoint.model, None
     if corpus.val:
         labeler = load_labeler(labels=corpus.labels)
-        validation = Validation(model, corpus.val, corpus.section, labeler, checkpoint.decoding)
+        validation = Validation(
+            model,
+            corpus.val,
+            corpus.section,
+            labeler,
+            checkpoint.decoding,
+            holds_length=method == ON_POLICY,
+        )
     else:
         note(f"{corpus.table.path} has no val rows, so the last epoch will be kept.")
     note(
@@ -36,7 +43,7 @@ def run_stage(
     aligning = isinstance(settings, AlignSettings)
     outcome = fit(model, objective, settings, validation, seed, refining=aligning)
     if outcome.kept["epoch"] == 0:
-        note(UNCHANGED)
+        note("This round did not help on val, and is undone." if method == ON_POLICY else UNCHANGED)
     checkpoint.stages.append(
         {
             "method": method,

@@ -29,7 +29,6 @@ from radwright.studies.study import Study
 RECORD_FILE = "clinical.json"
 
 _HEAD_FILE = "clinical.safetensors"
-_STUDIES_AT_ONCE = 256
 
 
 class Record(BaseModel):
@@ -80,7 +79,9 @@ class ClinicalDecoder:
         """[studies, findings]"""
         record = self.record
         if self.head:
-            scores = torch.cat(list(map(self.head, gather_evidence(model, studies)))).numpy()
+            scores = torch.cat(
+                list(map(self.head, gather_evidence(model, studies, decoding.batch_size)))
+            ).numpy()
         else:
             samples = sample_reports(model, studies, record.samples, decoding.sampling(1))
             scores = sampled_shares(samples, record.findings, self._labeler)
@@ -125,11 +126,13 @@ def _is_less_faithful(summary: str, draft: str, findings: str) -> bool:
 
 
 @torch.no_grad()
-def gather_evidence(model: ReportModel[Any], studies: Sequence[Study]) -> Iterator[Tensor]:
+def gather_evidence(
+    model: ReportModel[Any], studies: Sequence[Study], batch_size: int
+) -> Iterator[Tensor]:
     model.eval()
-    for start in range(0, len(studies), _STUDIES_AT_ONCE):
+    for start in range(0, len(studies), batch_size):
         with model.device.autocast():
-            evidence = model.evidence(studies[start : start + _STUDIES_AT_ONCE])
+            evidence = model.evidence(studies[start : start + batch_size])
         yield evidence.float().cpu()
 
 

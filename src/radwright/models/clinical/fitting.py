@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Literal
+from functools import partial
+from typing import Literal
 
 import numpy as np
 import torch
@@ -23,13 +24,11 @@ from radwright.models.clinical.decoder import (
     sampled_shares,
 )
 from radwright.models.clinical.head import Head, Reduction
-from radwright.models.interface import ReportModel
 from radwright.models.ridge import fit_ridge
 from radwright.models.writing import sample_reports
 from radwright.studies.study import Study
 
 _FEWEST_CASES = 5
-_MOST_STUDIES = 100_000  # 1 GB of reduced evidence
 _STUDIES_FOR_STATISTICS = 2048
 
 
@@ -45,8 +44,11 @@ class ClinicalSettings(Settings):
     samples: int = Field(16, ge=2, le=256)
 
 
-def clinical_settings(model: ReportModel[Any], overrides: Overrides) -> ClinicalSettings:
+def clinical_settings(policy: Checkpoint, overrides: Overrides) -> ClinicalSettings:
+    model = policy.model
     settings = ClinicalSettings(source="head" if model.evidence_kind else "samples")
+    if policy.clinical and (samples := policy.clinical.record.samples):
+        settings = ClinicalSettings(source="samples", samples=samples)
     settings = settings.overridden(overrides)
     if settings.source == "head" and not model.evidence_kind:
         raise UserError("This model offers no features for a head. Set clinical.source=samples.")
@@ -62,7 +64,7 @@ def fit_decoder(
 ) -> ClinicalDecoder:
     """Probabilities are calibrated only on scores of studies that their source has not learnt."""
     model, section = policy.model, policy.section
-    labeler, train = load_labeler(labels=labels), train[:: 1 + len(train) // _MOST_STUDIES]
+    labeler = load_labeler(labels=labels)
     stated = stated_findings([study.text(section) for study in (*train, *val)], labeler)
     cases = Counter(name for names in stated[: len(train)] for name in names)
     findings = [name for name in labeler.findings if cases[name] >= _FEWEST_CASES]
@@ -76,7 +78,7 @@ def fit_decoder(
     if truth[held_out].sum() < _FEWEST_CASES:
         raise TooLittleData(f"The val reports state under {_FEWEST_CASES} findings. Add val rows.")
     if settings.source == "head":
-        head, scores = _fit_head(model, train, val, truth[: len(train)])
+        head, scores = _fit_head(policy, train, val, truth[: len(train)])
         scores = scores[held_out]
     else:
         samples = sample_reports(model, val, settings.samples, policy.decoding.sampling(1))
@@ -92,15 +94,16 @@ def fit_decoder(
 
 
 def _fit_head(
-    model: ReportModel[Any], train: Sequence[Study], val: Sequence[Study], truth: NDArray[np.bool_]
+    policy: Checkpoint, train: Sequence[Study], val: Sequence[Study], truth: NDArray[np.bool_]
 ) -> tuple[Head, Floats]:
     """With the out-of-fold scores of the training studies, and then those of the val studies."""
+    gather = partial(gather_evidence, policy.model, batch_size=policy.decoding.batch_size)
     sample = train[:: 1 + len(train) // _STUDIES_FOR_STATISTICS]
-    reduce = Reduction(torch.cat(list(gather_evidence(model, sample))))
-    inputs = torch.cat(list(map(reduce, gather_evidence(model, train))))
+    reduce = Reduction(torch.cat(list(gather(sample))))
+    inputs = torch.cat(list(map(reduce, gather(train))))
     numbers: dict[str, int] = {}
     patients = [numbers.setdefault(study.patient, len(numbers)) for study in train]
     targets = torch.from_numpy(truth).float()
     ridge, bias = fit_ridge(inputs, targets, torch.tensor(patients)), targets.mean(0)
     head, scores = reduce.head(ridge.weights, bias), ridge.scores + bias
-    return head, torch.cat([scores, *map(head, gather_evidence(model, val))]).double().numpy()
+    return head, torch.cat([scores, *map(head, gather(val))]).double().numpy()

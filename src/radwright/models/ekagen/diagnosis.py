@@ -8,20 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from radwright.core.cache import digest
-from radwright.models.ridge import FOLDS, fit_ridge
+from radwright.models.ridge import FOLDS, UNSEEN, fit_ridge
 from radwright.models.scaler import FeatureScaler
-from radwright.studies.study import Study
-
-UNSEEN = FOLDS
-"""The fold of a study outside the training split."""
-
-
-def fold_of(study: Study) -> int:
-    """Worked out from the patient alone, so that a checkpoint keeps no list of its studies."""
-    if study.split != "train":
-        return UNSEEN
-    return int(digest(study.patient or study.id), 16) % FOLDS
 
 
 class Diagnosis(NamedTuple):

@@ -7,10 +7,11 @@ from torch import Tensor, nn
 
 from radwright.core.device import Device
 from radwright.labels import load_label_set, load_labeler, positive
-from radwright.models.ekagen.diagnosis import Classifier, Diagnosis, fold_of
+from radwright.models.ekagen.diagnosis import Classifier, Diagnosis
 from radwright.models.ekagen.knowledge import Knowledge
 from radwright.models.image_encoder import ImageEncoder
 from radwright.models.interface import Lessons
+from radwright.models.ridge import fold_of
 from radwright.studies.study import Study
 
 _LABELS = "chexpert"

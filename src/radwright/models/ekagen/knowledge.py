@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from radwright.models.ekagen.diagnosis import UNSEEN, Diagnosis
+from radwright.models.ekagen.diagnosis import Diagnosis
+from radwright.models.ridge import UNSEEN
 from radwright.models.vocabulary import split_words
 from radwright.retrieval.embedders import embed
 

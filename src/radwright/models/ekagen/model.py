@@ -13,7 +13,7 @@ from radwright.core.device import Device
 from radwright.core.progress import note
 from radwright.core.settings import Overrides
 from radwright.models.decoding import Steps
-from radwright.models.ekagen.diagnosis import Diagnosis, fold_of
+from radwright.models.ekagen.diagnosis import Diagnosis
 from radwright.models.ekagen.distillation import distillation_loss
 from radwright.models.ekagen.expert import Expert
 from radwright.models.ekagen.masks import pixel_brightness, token_brightness
@@ -23,6 +23,7 @@ from radwright.models.ekagen.settings import EKAGenSettings, plan
 from radwright.models.ekagen.transformer import Decoder, PatchEncoder
 from radwright.models.image_encoder import ImageEncoder
 from radwright.models.interface import Lessons, Plan
+from radwright.models.ridge import fold_of
 from radwright.models.scaler import FeatureScaler
 from radwright.models.vocabulary import Vocabulary, learn_vocabulary
 from radwright.models.word_model import WordModel

@@ -115,7 +115,8 @@ def _group(studies: Sequence[Study]) -> tuple[Tensor, Tensor, Tensor]:
     nodes = len(numbers) + len(keys)
     links = (np.ones(len(owners)), (owners, len(numbers) + images))
     _, labels = connected_components(sparse.coo_array(links, (nodes, nodes)), directed=False)
-    groups = torch.from_numpy(labels).long()
+    # In row order, an evenly spaced sample of the studies could fall into a single fold.
+    groups = torch.from_numpy(np.random.default_rng(0).permutation(nodes)[labels])
     return torch.from_numpy(keys), groups[len(numbers) :].clone(), groups[patients]
 
 

@@ -27,8 +27,6 @@ LARGE = 10**9
 
 _ADAPTER_FILE = "adapter_model.safetensors"
 _SHARD = "2GB"  # a shard at a time leaves the GPU
-# Saving and loading changes these entries of a config, but nothing that is computed.
-_PROVENANCE = {"_name_or_path", "architectures", "dtype", "transformers_version"}
 
 
 class AdaptedNetwork(nn.Module):
@@ -119,4 +117,4 @@ class AdaptedNetwork(nn.Module):
 def _without_provenance(config: Any) -> Any:
     if not isinstance(config, dict):
         return str(config)
-    return {str(key): _without_provenance(config[key]) for key in config.keys() - _PROVENANCE}
+    return {str(key): _without_provenance(config[key]) for key in config.keys() - hub.PROVENANCE}
