@@ -57,7 +57,17 @@ def test_an_unfinished_denial_does_not_reach_into_what_follows():
 @pytest.mark.parametrize(
     ("draft", "findings", "expected"),
     [
-        ("A lung mass. It measures 4 cm. Recommend biopsy. Intact ribs.", [], "Intact ribs."),
+        (
+            "A lung mass. It measures 4 cm. Recommend biopsy. Intact ribs.",
+            [],
+            f"Intact ribs. {NORMAL}",
+        ),
+        (
+            "Both lungs are clear and expanded. Intact ribs.",
+            ["Pneumothorax"],
+            "Pneumothorax. Intact ribs.",
+        ),
+        ("Normal chest. No acute osseous injury.", ["Fracture"], "Fracture."),
         ("A lung mass. It measures 4 cm", ["Lung Lesion"], "A lung mass. It measures 4 cm"),
         ("1. Small effusion. 2. Cardiomegaly.", ["Cardiomegaly"], "Cardiomegaly."),
         (

@@ -44,10 +44,10 @@ def test_a_finding_that_is_not_estimated_stays_as_drafted():
         (["Cardiomegaly"], "Normal chest.", "The heart is mildly enlarged."),
         (["Pleural Effusion"], "No acute disease.", "No acute disease."),
         ([], "Mild cardiomegaly.", "Mild cardiomegaly."),
-        (["Cardiomegaly"], "Cardiomegaly. Right effusion.", "Cardiomegaly."),
+        (["Cardiomegaly"], "Right effusion.", "The heart is mildly enlarged. Right effusion."),
     ],
 )
-def test_a_summary_states_only_what_its_findings_do(likely, draft, expected):
+def test_a_summary_gains_only_what_its_findings_state_and_loses_no_finding(likely, draft, expected):
     findings = "The heart is mildly enlarged. No pleural effusion."
     assert written("text", likely, draft, findings) == expected
 
@@ -60,3 +60,8 @@ def test_a_head_reads_the_evidence_as_its_weights_read_the_reduction():
     assert len(weights) < 64 * 48
     expected = reduce(evidence) @ weights + bias
     np.testing.assert_allclose(reduce.head(weights, bias)(evidence), expected, atol=1e-2)
+
+
+def test_a_sentence_that_refers_back_is_not_copied_into_a_summary():
+    findings = "The silhouette has changed. This may represent cardiomegaly."
+    assert written("text", ["Cardiomegaly"], "See above.", findings) == "See above."

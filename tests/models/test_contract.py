@@ -115,7 +115,8 @@ def test_alignment_changes_the_declared_parameters_and_nothing_else(family, stud
     assert changed == {name for name, weights in model.named_parameters() if weights in declared}
 
 
-def test_a_checkpoint_gives_the_same_model(family, trained, studies, tmp_path):
+def test_a_checkpoint_gives_the_same_model_offline(family, trained, studies, tmp_path, monkeypatch):
+    monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("It went online."))
     Checkpoint(trained, family, "findings", Decoding(), []).save(tmp_path / "saved")
     loaded = Checkpoint.load((tmp_path / "saved").rename(tmp_path / "moved"), choose_device(FP32))
     assert loaded.model.fingerprint() == trained.fingerprint()

@@ -141,9 +141,11 @@ def test_what_would_be_ignored_is_refused(base, table, tmp_path, choices, messag
         radwright.align(base, table, tmp_path / "out", **choices)
 
 
-def test_too_few_findings_cost_no_other_step_its_work(base, table, tmp_path):
+def test_too_few_findings_are_refused_only_if_clinical_decoding_was_asked_for(
+    base, table, tmp_path
+):
     few = edited(table, "few.csv", lambda row: int(row["id"]) <= 6 and row | {"split": "train"})
-    with pytest.raises(UserError, match="No finding is in 5 training reports"):
+    with pytest.raises(UserError, match="needs a finding that 5 training reports state"):
         radwright.align(base, few, tmp_path / "alone", method="clinical", settings=FP32)
     out = radwright.align(base, few, tmp_path / "out", settings=FP32 | FEW)
     assert methods(out)[-1] == "on-policy"

@@ -50,6 +50,7 @@ def test_run_trains_aligns_and_scores_a_summariser(run, summariser):
     assert [stage["method"] for stage in manifest(summariser)["stages"]] == [
         "supervised",
         "rrg-dpo",
+        "clinical",
     ]
 
 

@@ -11,12 +11,19 @@ from numpy.typing import NDArray
 from radwright.labels.interface import NO_FINDING, Labeler, positive
 from radwright.studies.sentences import split_sentences
 
-# "No airspace disease" does not name consolidation or pneumonia, but cannot stand beside them.
-_SEEN_AS = {
-    "Consolidation": ("Lung Opacity", "Lung opacity"),
-    "Pneumonia": ("Lung Opacity", "Consolidation"),
-    "Edema": ("Lung Opacity",),
+# A sentence on these subjects that states no finding calls them normal, in words that the labeler
+# may not know: "the lungs are well expanded" cannot stand beside an added pneumothorax.
+_AIRSPACES = r"air ?space|infiltrat|opacit|consolidat"
+_SUBJECTS = {
+    "Cardiomegaly": r"heart|cardiac|cardio-? ?mediastin",
+    "Consolidation": _AIRSPACES,
+    "Edema": rf"{_AIRSPACES}|vascula(?:r|ture|rity)",
+    "Fracture": r"osseous|\bbon[ey]|\bribs?\b|skelet",
+    "Pleural Effusion": r"costophrenic|pleural (?:space|fluid)",
+    "Pneumonia": _AIRSPACES,
+    "Pneumothorax": r"(?<!hyper)(?<!hyper-)expanded|pleural (?:space|air)",
 }
+_ALL_NORMAL = r"^(?:normal|negative|unremarkable) (?:chest|study|exam)"
 _REFERS_BACK = re.compile(
     r"(?:it|its|this|these|they|findings? (?:is|are|may|could)|differential|consider|correlate"
     r"|recommend\w*|follow-?up|further)\b",
@@ -68,8 +75,9 @@ def revise(draft: Sequence[Sentence], findings: Set[str], spare: Sequence[Senten
     """The draft, less what disagrees with `findings` or repeats, plus what it leaves unsaid.
 
     An unsaid finding gets the first of the `spare` sentences that will do, in the place of the one
-    that denied it. A draft that loses everything gets the first that states nothing.
+    that denied it. A draft that loses all its findings ends with the first that states none.
     """
+    spare = [_standing_alone(s) for s in spare if not _REFERS_BACK.match(s.text)]
     # A finding that no sentence can state must not cost the draft the sentences that deny it.
     findings = stated_in([s for s in (*draft, *spare) if s.agrees_with(findings)])
     usable = [sentence for sentence in spare if sentence.agrees_with(findings)]
@@ -82,7 +90,10 @@ def revise(draft: Sequence[Sentence], findings: Set[str], spare: Sequence[Senten
         if options and finding not in stated_in(list(placed)):
             denials = (n for n, sentence in enumerate(draft) if finding in sentence.denied)
             placed[options[0]] = next(denials, -1)
-    sentences = sorted(placed, key=placed.__getitem__) or [s for s in usable if not s.stated][:1]
+    if not findings and (stated_in(draft) or not placed):
+        said = {wording(sentence.text) for sentence in placed}
+        placed |= {s: len(draft) for s in usable[:1] if wording(s.text) not in said}
+    sentences = sorted(placed, key=placed.__getitem__)
     return " ".join(closed(_ITEM_NUMBER.sub("", sentence.text)) for sentence in sentences)
 
 
@@ -98,10 +109,11 @@ def wording(text: str) -> tuple[str, ...]:
 
 def _kept(draft: Sequence[Sentence], findings: Set[str]) -> Iterator[tuple[Sentence, int]]:
     """With their places. What only carries on from a removed sentence goes with it."""
-    signs = {sign for finding in findings for sign in _SEEN_AS.get(finding, ())}
+    added = findings - stated_in([s for s in draft if s.agrees_with(findings)])
+    subjects = "|".join([_ALL_NORMAL, *(_SUBJECTS[name] for name in added if name in _SUBJECTS)])
     said, orphaned = set(), False
     for place, sentence in enumerate(draft):
-        belies = not sentence.stated and not sentence.denied.isdisjoint(signs)
+        belies = added and not sentence.stated and re.search(subjects, sentence.text, re.IGNORECASE)
         dangles = orphaned and not sentence.stated and _REFERS_BACK.match(sentence.text)
         if belies or dangles or not sentence.agrees_with(findings):
             orphaned = True

@@ -33,7 +33,9 @@ class Probe(nn.Module):
         """From [studies, features], and [studies, findings] of 0 and 1."""
         self.mean.copy_(features.mean(0))
         features = features - self.mean
-        variances, axes = torch.linalg.eigh(features @ features.T)
+        variances, axes = (
+            part.to(features) for part in torch.linalg.eigh((features @ features.T).double())
+        )
         if variances[-1] <= 0:  # the images are all alike
             return
         spread = variances > 1e-5 * variances[-1]

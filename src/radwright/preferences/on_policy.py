@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveInt
 
 from radwright.core.settings import Settings
 from radwright.labels import Labeler
@@ -30,7 +30,7 @@ class OnPolicySettings(Settings):
     rounds: PositiveInt = 2
     samples: int = Field(2, ge=1, le=64)
     """Reports drawn for each study in each round."""
-    temperature: PositiveFloat = 1.0
+    temperature: float = Field(1, ge=0.01)
     studies: PositiveInt = 20_000
     """At most this many are drawn for a round."""
     chosen: Literal["truth", "best", "corrected"] = "corrected"
@@ -48,7 +48,8 @@ def draw_studies(
 ) -> list[Study]:
     stated = stated_findings([study.text(section) for study in studies], labeler)
     normal = np.array([not findings for findings in stated])
-    rows = cap_normal_share(list(range(len(studies))), normal, settings.normal_share, rng)
+    share = 1 if normal.all() else settings.normal_share
+    rows = cap_normal_share(list(range(len(studies))), normal, share, rng)
     return [studies[row] for row in sorted(rng.permutation(rows)[: settings.studies])]
 
 

@@ -62,7 +62,7 @@ class Ablation:
                 gains.append([name, row.description, seeds, *map(_gap, gaps)])
         return [
             Grid(
-                f"Means over {len(self.seeds)} seeds, on {self.n:,} studies",
+                f"Means over the seeds, on {self.n:,} studies",
                 ["row", _HEADLINE, "95% interval", *shown],
                 scores,
             ),

@@ -42,19 +42,25 @@ class Variant:
     settings: Overrides = field(default_factory=dict)
 
 
+_AWARE = {"pairs.selection": "abnormality-aware"}
+_REVISED = {
+    "decoding.clinical": True
+}  # whatever val says, or the row would not be what it is called
 ROWS = Registry[Variant](
     "row",
     {
         "b": Variant("DPO, any report rejected", "dpo", {"pairs.selection": "random"}),
         "c": Variant("DPO, a similar report", "dpo", {"pairs.selection": "retrieved"}),
-        "d": Variant("DPO, abnormality-aware", "dpo"),
-        "e": Variant("DPOP, abnormality-aware", "dpop"),
-        "f": Variant("RRG-DPO", "rrg-dpo"),
+        "d": Variant("DPO, abnormality-aware", "dpo", _AWARE),
+        "e": Variant("DPOP, abnormality-aware", "dpop", _AWARE),
+        "f": Variant("RRG-DPO", "rrg-dpo", _AWARE),
         "g": Variant("on-policy", "on-policy"),
-        "h": Variant("clinical, from samples", "clinical", {"clinical.source": "samples"}),
-        "i": Variant("clinical", "clinical"),
-        "j": Variant("RRG-DPO+clinical", "rrg-dpo+clinical"),
-        "k": Variant("on-policy+clinical", "on-policy+clinical"),
+        "h": Variant(
+            "clinical, from samples", "clinical", _REVISED | {"clinical.source": "samples"}
+        ),
+        "i": Variant("clinical", "clinical", _REVISED),
+        "j": Variant("RRG-DPO+clinical", "rrg-dpo+clinical", _AWARE | _REVISED),
+        "k": Variant("on-policy+clinical", "on-policy+clinical", _REVISED),
     },
 )
 """With the base model as row a, rows a to f are RRG-DPO's Table 2."""
@@ -97,7 +103,10 @@ def ablate(
     del base
     for name, variant in variants.items():  # so that the last row's mistake costs no training
         if not trials.path(name, variant, seed=0).exists():
-            trials.plan(variant, seed=0)
+            try:
+                trials.plan(variant, seed=0)
+            except UserError as error:
+                raise UserError(f"Row {name}, which --rows can leave out: {error}") from None
 
     for name in _RESULTS:  # an interrupted call must not leave its request beside older results
         (folder / name).unlink(missing_ok=True)
@@ -158,7 +167,7 @@ class _Trials:
         if not path.exists():
             note(f"Row {name}, seed {seed}.")
             policy = self._base()
-            policy.decoding = policy.decoding.overridden(self._overrides)
+            policy.decoding = policy.decoding.overridden(self._settings(variant))
             steps = self.plan(variant, seed) if variant else []
             self._unchanged = None
             for step in steps:

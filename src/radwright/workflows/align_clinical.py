@@ -2,14 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 
 from radwright.core.progress import note
+from radwright.core.settings import Overrides
 from radwright.labels import load_labeler
 from radwright.models.checkpoint import Checkpoint
 from radwright.models.clinical.decoder import ClinicalDecoder
-from radwright.models.clinical.fitting import ClinicalSettings, TooLittleData, fit_decoder
+from radwright.models.clinical.fitting import (
+    Cases,
+    ClinicalSettings,
+    clinical_settings,
+    fit_decoder,
+    gather_cases,
+)
 from radwright.models.writing import write_reports
 from radwright.preferences.pair import Pair
 from radwright.training.validation import SCORE, Validation
@@ -17,34 +25,24 @@ from radwright.workflows.corpus import Corpus
 
 CLINICAL = "clinical"
 
-_MOST_STUDIES = 100_000  # the head holds 1 GB of their evidence
-
 
 @dataclass(frozen=True)
 class ClinicalStep:
     settings: ClinicalSettings
-    targets: Corpus
-    alone: bool
-    """If it follows another step, too little data must not cost that step's work."""
+    cases: Cases
     judged: bool
     """Whether the val reports decide if it revises. Otherwise the user has said."""
 
+    @classmethod
+    def plan(cls, policy: Checkpoint, targets: Corpus, overrides: Overrides) -> Self:
+        settings = clinical_settings(policy, overrides)
+        cases = gather_cases(policy, targets.train, targets.val, targets.labels, settings)
+        return cls(settings, cases, judged="decoding.clinical" not in overrides)
+
     def run(self, policy: Checkpoint, corpus: Corpus, seed: int) -> Sequence[Pair]:
-        model, train, val = policy.model, self.targets.train, self.targets.val
-        train = train[:: 1 + len(train) // _MOST_STUDIES]
-        model.freeze_for_alignment()
-        model.cache_features([*train, *val] if self.settings.source == "head" else val)
+        policy.model.freeze_for_alignment()
         torch.manual_seed(seed)
-        try:
-            decoder = fit_decoder(policy, train, val, corpus.labels, self.settings)
-        except TooLittleData as error:
-            if self.alone:
-                raise
-            if policy.clinical and not policy.clinical.head:  # it was calibrated on other weights
-                policy.clinical = None
-            note(f"There is no new clinical decoder. {error}")
-            return []
-        policy.clinical = decoder
+        policy.clinical = decoder = fit_decoder(policy, self.cases, self.settings)
         point = decoder.operating_point(policy.decoding)
         note(
             f"Clinical decoding states findings from a probability of {point.threshold:g}: "
@@ -54,19 +52,19 @@ class ClinicalStep:
         policy.stages.append(
             {
                 "method": CLINICAL,
-                "samples": len(train),
+                "samples": len(self.cases.train),
                 "seed": seed,
                 "settings": self.settings.model_dump(),
-                "kept": self._judge(policy, decoder) if val else {},
+                "kept": self._judge(policy, decoder) if self.cases.val else {},
             }
         )
         return []
 
     def _judge(self, policy: Checkpoint, decoder: ClinicalDecoder) -> dict[str, float]:
         """It is switched off where the model writes better val reports without it."""
-        model, decoding, val = policy.model, policy.decoding, self.targets.val
-        labeler = load_labeler(labels=self.targets.labels)
-        validation = Validation(model, val, self.targets.section, labeler, decoding)
+        model, decoding, val = policy.model, policy.decoding, self.cases.val
+        labeler = load_labeler(labels=self.cases.labels)
+        validation = Validation(model, val, policy.section, labeler, decoding)
         drafts = write_reports(model, val, decoding)
         revised, _ = decoder.apply(
             model, val, drafts, decoding.model_copy(update={"clinical": True})

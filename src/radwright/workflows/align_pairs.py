@@ -97,6 +97,7 @@ class OnPolicy:
                 "have a sample that misses or invents a finding."
             )
             if not pairs:
+                note("There is nothing to correct, so the weights stay as they are.")
                 break
             schedule = _schedule(model, ON_POLICY, self.preset, len(pairs), self.overrides)
             _learn(policy, corpus, ON_POLICY, pairs, schedule, round_seed)

@@ -5,9 +5,10 @@ from typing import Protocol
 
 from radwright.core.errors import UserError
 from radwright.core.files import StrPath
+from radwright.core.progress import note
 from radwright.core.settings import Overrides
 from radwright.models.checkpoint import Checkpoint
-from radwright.models.clinical.fitting import clinical_settings
+from radwright.models.clinical.fitting import TooLittleData
 from radwright.preferences.pair import Pair
 from radwright.training.settings import METHODS, ON_POLICY
 from radwright.workflows.align_clinical import CLINICAL, ClinicalStep
@@ -33,6 +34,7 @@ def plan_steps(
     overrides: Overrides,
     pairs_file: StrPath | None = None,
 ) -> list[Step]:
+    needs_clinical = method is not None and _parts(method)[1]
     method = method or _default_method(corpus.reads, preset, overrides, pairs_file)
     training, clinical = _parts(method)
     if policy.clinical and not clinical:  # the one that it has would go stale
@@ -50,12 +52,16 @@ def plan_steps(
             FixedPairs.plan(policy.model, corpus, training, preset, seed, overrides, pairs_file)
         )
     if clinical:
-        settings, targets = (
-            clinical_settings(policy, overrides),
-            corpus.as_targets(preset, overrides),
-        )
-        judged = "decoding.clinical" not in overrides
-        steps.append(ClinicalStep(settings, targets, alone=not steps, judged=judged))
+        try:
+            steps.append(ClinicalStep.plan(policy, corpus.as_targets(preset, overrides), overrides))
+        except TooLittleData as error:
+            if needs_clinical:
+                raise UserError(f"{error} Add rows, or choose another method.") from None
+            if policy.clinical and not policy.clinical.head:  # its samples are about to change
+                policy.clinical = None
+            note(
+                f"{error} {'The earlier decoder is kept' if policy.clinical else 'It is left out'}."
+            )
     return steps
 
 
@@ -89,7 +95,10 @@ def used_settings(method: str | None, overrides: Overrides) -> Overrides:
         "pairs": training not in (None, ON_POLICY),
         "on_policy": training == ON_POLICY,
         "clinical": clinical,
+        "decoding.recall_weight": clinical,
     }
     return {
-        name: value for name, value in overrides.items() if used.get(name.partition(".")[0], True)
+        name: value
+        for name, value in overrides.items()
+        if used.get(name, used.get(name.partition(".")[0], True))
     }

@@ -96,7 +96,7 @@ class ClinicalDecoder:
     ) -> list[str]:
         """The drafts, changed to state the likely findings and no others.
 
-        Summaries have `sources`, their findings sections, and may state only what those do.
+        Summaries have `sources`, their findings sections, and only gain sentences from those.
         """
         labeler, decided = self._labeler, self.record.findings
         stock = [NORMAL, *([] if sources else map(statement, labeler.findings))]
@@ -108,8 +108,8 @@ class ClinicalDecoder:
             findings = (
                 stated_in(sentences).difference(decided).union(compress(decided, likely[row]))
             )
-            # A summariser has read the findings closely, so what it rightly took from them stays.
-            findings |= stated_in(sentences) & stated_in(own[row])
+            if sources:  # a summariser may rightly read in the findings what the labeler cannot
+                findings |= stated_in(sentences)
             text = revise(sentences, findings, [*plain, *own[row]])
             if sources and _is_less_faithful(text, drafts[row], sources[row]):
                 text = drafts[row]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -29,6 +30,8 @@ from radwright.models.writing import sample_reports
 from radwright.studies.study import Study
 
 _FEWEST_CASES = 5
+_MOST_STUDIES = 100_000  # the head holds 1 GB of their evidence
+_NEEDS = "Clinical decoding needs"
 _STUDIES_FOR_STATISTICS = 2048
 
 
@@ -55,55 +58,70 @@ def clinical_settings(policy: Checkpoint, overrides: Overrides) -> ClinicalSetti
     return settings
 
 
-def fit_decoder(
+@dataclass(frozen=True)
+class Cases:
+    """What a decoder is fitted to."""
+
+    train: Sequence[Study]
+    val: Sequence[Study]
+    labels: str | None
+    findings: list[str]
+    truth: NDArray[np.bool_]
+    """[the training and then the val studies, findings]"""
+    calibrating: slice
+    """The rows whose scores come from a source that has not learnt them."""
+
+
+def gather_cases(
     policy: Checkpoint,
     train: Sequence[Study],
     val: Sequence[Study],
     labels: str | None,
     settings: ClinicalSettings,
-) -> ClinicalDecoder:
-    """Probabilities are calibrated only on scores of studies that their source has not learnt."""
-    model, section = policy.model, policy.section
-    labeler = load_labeler(labels=labels)
-    stated = stated_findings([study.text(section) for study in (*train, *val)], labeler)
-    cases = Counter(name for names in stated[: len(train)] for name in names)
-    findings = [name for name in labeler.findings if cases[name] >= _FEWEST_CASES]
+) -> Cases:
+    labeler, train = load_labeler(labels=labels), train[:: 1 + len(train) // _MOST_STUDIES]
+    stated = stated_findings([study.text(policy.section) for study in (*train, *val)], labeler)
+    counts = Counter(name for names in stated[: len(train)] for name in names)
+    findings = [name for name in labeler.findings if counts[name] >= _FEWEST_CASES]
     if not findings:
-        raise TooLittleData(f"No finding is in {_FEWEST_CASES} training reports. Add reports.")
+        raise TooLittleData(f"{_NEEDS} a finding that {_FEWEST_CASES} training reports state.")
     truth = np.array([[name in names for name in findings] for names in stated])
+    out_of_fold = settings.source == "head" and policy.model.evidence_kind == "fixed"
+    calibrating = slice(0 if out_of_fold else len(train), None)
+    if truth[calibrating].sum() < _FEWEST_CASES:
+        raise TooLittleData(f"{_NEEDS} val reports that state {_FEWEST_CASES} findings in all.")
+    return Cases(train, val, labels, findings, truth, calibrating)
 
-    head = None
-    uses_training = settings.source == "head" and model.evidence_kind == "fixed"
-    held_out = slice(0 if uses_training else len(train), None)
-    if truth[held_out].sum() < _FEWEST_CASES:
-        raise TooLittleData(f"The val reports state under {_FEWEST_CASES} findings. Add val rows.")
+
+def fit_decoder(policy: Checkpoint, cases: Cases, settings: ClinicalSettings) -> ClinicalDecoder:
+    model, head = policy.model, None
     if settings.source == "head":
-        head, scores = _fit_head(policy, train, val, truth[: len(train)])
-        scores = scores[held_out]
+        model.cache_features([*cases.train, *cases.val])
+        head, scores = _fit_head(policy, cases)
+        scores = scores[cases.calibrating]
     else:
-        samples = sample_reports(model, val, settings.samples, policy.decoding.sampling(1))
-        scores = sampled_shares(samples, findings, labeler)
-
+        model.cache_features(cases.val)
+        samples = sample_reports(model, cases.val, settings.samples, policy.decoding.sampling(1))
+        scores = sampled_shares(samples, cases.findings, load_labeler(labels=cases.labels))
     record = Record(
-        labels=labels,
-        findings=findings,
+        labels=cases.labels,
+        findings=cases.findings,
         samples=0 if head else settings.samples,
-        calibration=calibrate(scores, truth[held_out]),
+        calibration=calibrate(scores, cases.truth[cases.calibrating]),
     )
     return ClinicalDecoder(record, head)
 
 
-def _fit_head(
-    policy: Checkpoint, train: Sequence[Study], val: Sequence[Study], truth: NDArray[np.bool_]
-) -> tuple[Head, Floats]:
+def _fit_head(policy: Checkpoint, cases: Cases) -> tuple[Head, Floats]:
     """With the out-of-fold scores of the training studies, and then those of the val studies."""
+    train, val = cases.train, cases.val
     gather = partial(gather_evidence, policy.model, batch_size=policy.decoding.batch_size)
     sample = train[:: 1 + len(train) // _STUDIES_FOR_STATISTICS]
     reduce = Reduction(torch.cat(list(gather(sample))))
     inputs = torch.cat(list(map(reduce, gather(train))))
     numbers: dict[str, int] = {}
     patients = [numbers.setdefault(study.patient, len(numbers)) for study in train]
-    targets = torch.from_numpy(truth).float()
+    targets = torch.from_numpy(cases.truth[: len(train)]).float()
     ridge, bias = fit_ridge(inputs, targets, torch.tensor(patients)), targets.mean(0)
     head, scores = reduce.head(ridge.weights, bias), ridge.scores + bias
     return head, torch.cat([scores, *map(head, gather(val))]).double().numpy()

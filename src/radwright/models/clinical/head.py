@@ -26,7 +26,8 @@ class Reduction:
         std, self._mean = torch.std_mean(sample, 0, correction=0)
         self._scale = 1 / std.clamp(min=0.01 * sample.std() + 1e-9)
         channels = ((sample - self._mean) * self._scale).flatten(0, 1)
-        directions = torch.linalg.eigh(channels.T @ channels).eigenvectors
+        # In fp32 this may not converge where few channels vary.
+        directions = torch.linalg.eigh((channels.T @ channels).double()).eigenvectors.float()
         self._directions: Tensor = directions[:, -min(width, _MOST_INPUTS // tokens) :]
 
     def __call__(self, evidence: Tensor) -> Tensor:
