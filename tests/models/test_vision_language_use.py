@@ -20,8 +20,11 @@ from radwright.core.errors import UserError
 from radwright.imaging.xray import read_picture
 from radwright.models.checkpoint import Checkpoint
 from radwright.models.decoding import Decoding
+from radwright.models.text.language_model import LanguageModel
+from radwright.models.text.settings import LanguageSettings
 from radwright.models.vision_language import adapted
 from radwright.workflows.task import choose_task, untrained_checkpoint
+from radwright.workflows.train import new_checkpoint
 
 FAMILY, TEXT = "vision-language", "No pneumothorax."
 BF16 = choose_device(FP32 | {"device.precision": "bf16"})
@@ -51,8 +54,33 @@ def test_a_folder_is_trained_and_its_checkpoint_is_trained_further(phantom_table
     assert (task.family, task.settings["model.lora_rank"]) == (FAMILY, 2)
     trained = Checkpoint.load(first, choose_device(FP32)).model
     assert tiny_model([], FAMILY, task.settings).fingerprint() == trained.fingerprint()
-    with pytest.raises(UserError, match="another rank"):
+    with pytest.raises(UserError, match="keep their rank, 2"):
         tiny_model([], FAMILY, task.settings | {"model.lora_rank": 4})
+
+
+def test_the_instruction_follows_the_section_and_a_checkpoint_hands_on_both(
+    phantom_table, tmp_path
+):
+    def trained(model, section=None, **settings):
+        task = choose_task(phantom_table, model, None, section, FP32 | settings)
+        return new_checkpoint([], task, "default", seed=0)[0]
+
+    first = trained(tiny_vision_language("llava"), "impression", **{"decoding.beams": 2})
+    first.save(tmp_path / "first")
+    further = trained(tmp_path / "first", **{"decoding.max_tokens": 5})
+    assert further.section == "impression"
+    assert further.model.settings.instruction.startswith("Write the impression")
+    assert (further.decoding.beams, further.decoding.max_tokens) == (2, 5)
+
+    other = trained(tmp_path / "first", "findings")
+    assert other.model.settings.instruction.startswith("Describe the findings")
+    trained(tmp_path / "first", **{"model.instruction": "The heart"}).save(tmp_path / "own")
+    assert trained(tmp_path / "own", "findings").model.settings.instruction == "The heart"
+
+
+def test_other_image_families_are_not_trained_further(phantom_table, base_checkpoint):
+    with pytest.raises(UserError, match=r"r2gen family.*cannot be trained further.*stages"):
+        choose_task(phantom_table, base_checkpoint, None, None, {})
 
 
 def test_gemma_reads_what_the_task_or_the_table_offers(phantom_table, tmp_path):
@@ -60,6 +88,17 @@ def test_gemma_reads_what_the_task_or_the_table_offers(phantom_table, tmp_path):
     assert choose_task(phantom_table, gemma, None, None, {}).family == FAMILY
     assert choose_task(phantom_table, gemma, "summary", None, {}).family == "decoder-only"
     assert choose_task(texts, gemma, None, None, {}).family == "decoder-only"
+
+
+def test_a_summarisers_template_may_take_only_parts_but_must_keep_the_words():
+    settings = {"model.language_model": tiny_vision_language("gemma3")}
+    language = LanguageModel.create(LanguageSettings().overridden(settings), [])
+    opening, closing = map(language.tokens.tokenizer.decode, language.frame("The heart", "lungs"))
+    assert opening.endswith("user\nThe heart")
+    assert closing.startswith("lungs<end_of_turn>")
+    language.tokens.tokenizer.chat_template = "No words"
+    with pytest.raises(UserError, match="chat template drops"):
+        language.frame("The heart", "lungs")
 
 
 def test_a_published_model_is_a_checkpoint_with_no_stages(phantoms):
@@ -175,6 +214,21 @@ def test_a_16_bit_picture_keeps_its_greys_and_proportions(tmp_path):
 def test_bad_settings_are_refused(phantoms, settings, message):
     with pytest.raises(UserError, match=message):
         new_model(**settings).cache_features(phantoms[:1])
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("llava", {"crop_size": 64}),
+        ("llava", {"size": "big"}),
+        ("gemma3", {"size": {"height": 64, "width": 64}}),
+        ("vit-gpt2", {"size": "big"}),
+    ],
+)
+@pytest.mark.parametrize("read", ["encode", "cache_features"])
+def test_a_bad_image_option_is_named(phantoms, kind, options, read):
+    with pytest.raises(UserError, match=r"^Setting model.image_options.*size\. Change it"):
+        getattr(new_model(kind, image_options=options), read)(phantoms[:1])
 
 
 @pytest.mark.parametrize("kind", ["llama", "git"])

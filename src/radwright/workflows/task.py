@@ -16,8 +16,9 @@ from radwright.core.device import Device, choose_device
 from radwright.core.errors import Problems, UserError
 from radwright.core.files import StrPath
 from radwright.core.settings import Overrides
-from radwright.models.checkpoint import Checkpoint, read_manifest
+from radwright.models.checkpoint import Checkpoint, Manifest, read_manifest
 from radwright.models.interface import FAMILIES, Input
+from radwright.models.vision_language.settings import instruction_for
 from radwright.studies.table import read_studies
 from radwright.workflows.inputs import check_task, input_of
 
@@ -31,7 +32,7 @@ class Task:
     family: str
     section: str
     settings: Overrides
-    """The user's, and the pretrained model that `--model` named."""
+    """The user's, over those that follow from `--model` and the section."""
 
     @property
     def reads(self) -> Input:
@@ -54,14 +55,19 @@ def choose_task(
         family, *others = _families_of(str(model))
         if others and (task == "summary" or _offered(table, task, section) == "text"):
             family = others[0]
-        settings = {**_inherited(model), **settings, "model.language_model": str(model)}
+        if earlier := read_manifest(model):
+            section, settings = section or earlier.section, {**_inherited(earlier), **settings}
+        settings = {**settings, "model.language_model": str(model)}
 
     if FAMILIES[family].reads != "text":
         if task == "summary":
             raise UserError(
                 f"{model} reads images. For summaries, drop --model or name a text one."
             )
-        return Task(family, section or "findings", settings)
+        section = section or "findings"
+        if family == _VISION_LANGUAGE:
+            settings = {"model.instruction": instruction_for(section), **settings}
+        return Task(family, section, settings)
     if task == "report":
         raise UserError(f"{model} reads text. For reports, drop --model or name one for images.")
     check_task("summary", section)
@@ -95,12 +101,14 @@ def untrained_checkpoint(name: StrPath, device: Device, overrides: Overrides) ->
     return Checkpoint(model, _VISION_LANGUAGE, "findings", plan.decoding, [])
 
 
-def _inherited(model: StrPath) -> Overrides:
+def _inherited(earlier: Manifest) -> Overrides:
     """The settings that a checkpoint of ours keeps when it is trained further."""
-    earlier = read_manifest(model)
-    if earlier and earlier.family == _VISION_LANGUAGE:
-        return {f"model.{name}": value for name, value in earlier.model.items()}
-    return {"model.indication": True} if earlier and earlier.model.get("indication") else {}
+    if earlier.family != _VISION_LANGUAGE:
+        return {"model.indication": True} if earlier.model.get("indication") else {}
+    kept = {f"model.{name}": value for name, value in earlier.model.items()}
+    if kept["model.instruction"] == instruction_for(earlier.section):
+        del kept["model.instruction"]  # so that it follows a new section
+    return kept | {f"decoding.{name}": value for name, value in earlier.decoding}
 
 
 def _offered(path: StrPath, task: str | None, section: str | None) -> Input:
@@ -114,7 +122,12 @@ def _offered(path: StrPath, task: str | None, section: str | None) -> Input:
 
 def _families_of(name: str) -> list[str]:
     """Those that a pretrained model can serve. Gemma 3 reads images, and also text alone."""
-    if (earlier := read_manifest(name)) and earlier.family in (_VISION_LANGUAGE, "decoder-only"):
+    if earlier := read_manifest(name):
+        if earlier.family not in (_VISION_LANGUAGE, "decoder-only", "encoder-decoder"):
+            raise UserError(
+                f"{name} is of the {earlier.family} family, whose checkpoints cannot be trained "
+                "further. Give train several tables, which it takes as stages."
+            )
         return [earlier.family]
     choices = f"Choose from: {', '.join(FAMILIES)}, or a pretrained model's hub name or folder."
     try:

@@ -11,6 +11,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig, Llama
 
 from radwright.core import hub
 from radwright.core.cache import digest
+from radwright.core.errors import UserError
 from radwright.core.weights import state_digest
 from radwright.models.backbone import SCRATCH
 from radwright.models.decoding import Decoding, decode
@@ -89,8 +90,7 @@ class LanguageModel(nn.Module):
         """The tokens on either side of what is spliced in, in the model's chat format if any."""
         tokenizer, question = self.tokens.tokenizer, f"{before}{_SLOT}{after}"
         if tokenizer.chat_template:
-            chat = [{"role": "user", "content": question}]
-            text = tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
+            text = _in_chat(tokenizer, question)
         else:
             text = f"{tokenizer.bos_token or ''}{question}\n"
         opening, closing = tokenizer(text.split(_SLOT), add_special_tokens=False).input_ids
@@ -144,6 +144,19 @@ class LanguageModel(nn.Module):
 
     def _tensor(self, ids: Sequence[int]) -> Tensor:
         return torch.tensor(ids, dtype=torch.long, device=self.network.device)
+
+
+def _in_chat(tokenizer: Any, question: str) -> str:
+    """The template of a model that also reads images may take only a list of parts."""
+    for content in (question, [{"type": "text", "text": question}]):
+        chat = [{"role": "user", "content": content}]
+        text: str = tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
+        if text.count(_SLOT) == 1:
+            return text
+    raise UserError(
+        "The model's chat template drops or repeats the user's words. Mend it, or choose another "
+        "model."
+    )
 
 
 def _scratch_network(tokenizer: Any) -> Any:

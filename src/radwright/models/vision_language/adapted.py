@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from radwright.core import hub
 from radwright.core.cache import digest
 from radwright.core.device import Device
+from radwright.core.errors import UserError
 from radwright.core.weights import state_digest
 from radwright.models.text.adapters import adapter_parameters, add_adapters
 from radwright.models.text.layers import checkpoint_layers
@@ -112,6 +113,16 @@ class AdaptedNetwork(nn.Module):
         return {
             f"base_model.model.{n.replace('.default.', '.')}": w for n, w in state if ".lora_" in n
         }
+
+
+def check_rank(folder: Path, rank: int) -> None:
+    """Of saved adapters that are to be trained further."""
+    saved = hub.read_json(str(folder), "adapter_config.json")
+    if saved and saved["r"] != rank:
+        raise UserError(
+            f"The adapters in {folder} keep their rank, {saved['r']}. Set model.lora_rank to that, "
+            "or start from the published model."
+        )
 
 
 def _without_provenance(config: Any) -> Any:

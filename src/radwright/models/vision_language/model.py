@@ -18,11 +18,11 @@ from radwright.imaging.xray import READER_VERSION, image_digest, read_picture
 from radwright.models.decoding import Decoding, decode
 from radwright.models.interface import Plan, ReportModel
 from radwright.models.text.continuations import summed_log_probs
-from radwright.models.vision_language.adapted import AdaptedNetwork
+from radwright.models.vision_language.adapted import AdaptedNetwork, check_rank
 from radwright.models.vision_language.architecture import Sight
 from radwright.models.vision_language.captioner import Captioner
 from radwright.models.vision_language.chat import Chat
-from radwright.models.vision_language.processors import check_image_options
+from radwright.models.vision_language.processors import check_image_options, trying_image_options
 from radwright.models.vision_language.settings import VisionLanguageSettings
 from radwright.models.vision_language.sight_cache import SightCache
 from radwright.models.vision_language.trial import check_agreement, unsupported
@@ -59,12 +59,14 @@ class VisionLanguage(ReportModel[list[Sight]]):
     def create(cls, settings: VisionLanguageSettings, texts: Sequence[str]) -> Self:
         source = settings.language_model
         if Path(source, _ADAPTERS).is_dir() and Path(source, _NETWORK).is_dir():
+            check_rank(Path(source, _ADAPTERS), settings.lora_rank)
             with hub.loading(source):  # a checkpoint of ours, to be trained further
                 model = cls.load(Path(source), settings.model_dump())
         else:
             model = cls(settings, source)
             if isinstance(model.architecture, Captioner):
-                model.architecture.find_opening()
+                with trying_image_options(settings.image_options):
+                    model.architecture.find_opening()
         if isinstance(model.architecture, Captioner):
             room = model._positions - model.architecture.prompt_length({})
             model.settings = settings.model_copy(
@@ -172,7 +174,7 @@ class VisionLanguage(ReportModel[list[Sight]]):
     @torch.no_grad()
     def _see(self, study: Study) -> Sight:
         pictures = [read_picture(path, self.settings.image_size) for path in study.images]
-        with self.device.autocast(), hub.quiet():
+        with self.device.autocast(), hub.quiet(), trying_image_options(self.settings.image_options):
             return self.architecture.see(pictures)
 
     def _sight_fingerprint(self) -> str:

@@ -1,8 +1,11 @@
 """A model's own processor, and the options that it takes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
+import torch
+from huggingface_hub.errors import StrictDataclassError
 from transformers import PROCESSOR_MAPPING, AutoProcessor
 
 from radwright.core import hub
@@ -42,3 +45,18 @@ def check_image_options(image_processor: Any, options: Mapping[str, Any]) -> Non
             f"Setting model.image_options: this model has no {unknown[0]}. "
             f"Choose from: {', '.join(sorted(known))}."
         )
+
+
+@contextmanager
+def trying_image_options(options: Mapping[str, Any]) -> Iterator[None]:
+    """A bad value shows only once the processor or the vision tower is given a picture."""
+    try:
+        yield
+    except (StrictDataclassError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        if not options or isinstance(error, torch.OutOfMemoryError):
+            raise
+        reason = " ".join(str(error).split()).partition(". ")[0]
+        raise UserError(
+            "Setting model.image_options: the model cannot read an image with this "
+            f"{', '.join(options)}. Change it, or drop it. ({reason})"
+        ) from None
