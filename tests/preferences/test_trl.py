@@ -17,7 +17,7 @@ def turn(role, text):
 
 def copied(phantoms, path, change):
     names = "id", "split", "findings"
-    rows = [{n: getattr(s, n) for n in names} | {"images": f"{s.id}.png"} for s in phantoms]
+    rows = [{n: getattr(s, n) for n in names} | {"images": str(s.images[0])} for s in phantoms]
     write_table(path, [row | change(row) for row in rows])
     return path
 
@@ -38,7 +38,7 @@ def test_xray_pairs_are_conversations_with_images(name, read, phantom_table, pha
         }
         for pair in radwright.pairs(phantom_table)
     ]
-    with pytest.raises(UserError, match="cannot be used"):
+    with pytest.raises(UserError, match="is in TRL's format"):
         read_pairs(tmp_path / name, phantoms, phantoms)
 
 
@@ -67,6 +67,7 @@ def test_what_an_image_cannot_show_is_dropped_as_in_align(settings, kept, phanto
     ("image", "output", "format", "message"),
     [
         ("a.dcm", "out.jsonl", "trl", "TRL reads no DICOM"),
+        ("a.png", "out.jsonl", "trl", "Check the path"),
         ("a.nii.gz", "out.jsonl", "trl", "CT volumes"),
         ("", "out.jsonl", "trl", "names no images"),
         ("a.png", "out.csv", "trl", r"\.jsonl or \.parquet"),

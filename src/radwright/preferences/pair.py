@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from radwright.core.errors import Problems, shown
+from radwright.core.errors import Problems, UserError, shown
 from radwright.core.files import StrPath
 from radwright.studies.study import Study
 from radwright.studies.table import check_columns
@@ -39,6 +39,11 @@ def read_pairs(
 ) -> list[Pair]:
     """The texts of a file's pairs, each of which must be about a training study."""
     table = read_table(path, _NEEDED_COLUMNS)
+    if "prompt" in table.columns and "id" not in table.columns:
+        raise UserError(
+            f"{path} is in TRL's format, which names no studies. "
+            "Give the pairs that radwright pairs writes without --format trl."
+        )
     problems = Problems(path)
     check_columns(table, _NEEDED_COLUMNS, problems)
     problems.raise_if_any()

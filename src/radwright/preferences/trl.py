@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from radwright.core.errors import Problems, UserError
+from radwright.imaging.faults import missing
 from radwright.preferences.pair import Pair
 from radwright.studies.study import Study, section_columns
 from radwright.studies.table_files import write_table
@@ -29,6 +30,9 @@ def check_for_trl(output: Path | None, table: Path, studies: Sequence[Study], re
             elif any(path.suffix.lower() not in _PICTURES for path in study.images):
                 remedy = "TRL reads no DICOM. Convert it, or use radwright align."
                 problems.add("Not a .png or .jpg file", remedy, study.place)
+            elif not all(path.is_file() for path in study.images):
+                fault = missing()
+                problems.add(fault.cause, fault.remedy, study.place)
         problems.raise_if_any()
     return output
 
