@@ -68,6 +68,14 @@ def test_a_broken_download_is_refused(zipped, share, tmp_path):
         read_state(path)
 
 
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_newer_pickle_protocol_is_named_with_no_warning(zipped, tmp_path, recwarn):
+    torch.save(STATE, tmp_path / "a.pth", pickle_protocol=4, _use_new_zipfile_serialization=zipped)
+    with pytest.raises(UserError, match="saved with pickle protocol 4"):
+        read_state(tmp_path / "a.pth")
+    assert not recwarn
+
+
 def test_other_files_are_refused(tmp_path):
     with pytest.raises(UserError, match="is not a file"):
         read_state(tmp_path / "a.pth")

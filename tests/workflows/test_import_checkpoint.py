@@ -66,6 +66,11 @@ def test_the_row_count_decides_the_data_set(dataset, words, length, tmp_path):
     assert (loaded.decoding.beams, loaded.decoding.max_tokens) == (3, length)
 
 
+def test_the_wrong_data_set_is_told_the_right_one(tmp_path):
+    with pytest.raises(UserError, match="as iu, not mimic"):
+        imported(tmp_path, r2gen_encoder_decoder(len(IU_WORDS) + 1), dataset="mimic")
+
+
 def test_sizes_come_from_the_tensors(checkpoint):
     settings = load(checkpoint).model.settings
     assert (settings.width, settings.feed_forward_width, settings.memory_slots) == (16, 20, 2)

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import warnings
 from collections import OrderedDict
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,10 @@ def _load(path: Path) -> object:
     if not path.is_file():
         raise UserError(f"{path} is not a file. Give the file of the model's weights.")
     try:
-        with torch.serialization.safe_globals(_STAND_INS):
+        with (
+            warnings.catch_warnings(record=True, action="always") as warned,
+            torch.serialization.safe_globals(_STAND_INS),
+        ):
             return torch.load(path, map_location="cpu", weights_only=True)
     except PermissionError:
         raise UserError(f"{path} cannot be read. Check its permissions.") from None
@@ -68,6 +72,13 @@ def _load(path: Path) -> object:
             raise UserError(
                 f"{path} needs pickled code to load ({code[1]}), which is never run. If you trust "
                 "the file, save its state dict alone with torch.save, and give that."
+            ) from None
+        if protocol := re.search(
+            r"pickle protocol [45]\b", " ".join(str(w.message) for w in warned)
+        ):
+            raise UserError(
+                f"{path} was saved with {protocol[0]}, which PyTorch's safe loader cannot read. If "
+                "you trust the file, save it again with torch.save's default protocol."
             ) from None
         raise UserError(
             f"{path} is damaged, or is not a PyTorch checkpoint. Download it again."

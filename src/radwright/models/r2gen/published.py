@@ -83,7 +83,6 @@ def _vocabulary(annotations: Path, rows: int, named: Dataset | None) -> tuple[Da
     rebuilt = {
         dataset: Vocabulary.learn(reports, dataset, text.min_word_count)
         for dataset, text in _TEXTS.items()
-        if named in (None, dataset)
     }
     fitting = [dataset for dataset, vocabulary in rebuilt.items() if len(vocabulary) == rows]
     if not fitting:
@@ -92,10 +91,15 @@ def _vocabulary(annotations: Path, rows: int, named: Dataset | None) -> tuple[Da
             f"The weights know {rows - 1:,} words, but the {len(reports):,} training reports of "
             f"{annotations} give {counts}. Give the very file that they were trained on."
         )
-    if len(fitting) > 1:
+    if named and named not in fitting:
+        raise UserError(
+            f"The weights fit {annotations} as {fitting[0]}, not {named}. Drop --dataset."
+        )
+    if not named and len(fitting) > 1:
         raise UserError(f"{annotations} fits as iu and as mimic. Say which with --dataset.")
-    note(f"Rebuilt {rows - 1:,} words from {len(reports):,} reports, by the {fitting[0]} rules.")
-    return fitting[0], rebuilt[fitting[0]]
+    dataset = named or fitting[0]
+    note(f"Rebuilt {rows - 1:,} words from {len(reports):,} reports, by the {dataset} rules.")
+    return dataset, rebuilt[dataset]
 
 
 def load_published_weights(transformer: Transformer, published: Mapping[str, Tensor]) -> None:
