@@ -17,6 +17,7 @@ from radwright.models.decoding import Decoding
 from radwright.models.ekagen.pixels import PixelEncoder
 from radwright.models.ekagen.settings import PAPER
 from radwright.models.interface import Lessons
+from radwright.studies.table_files import write_table
 
 ON_PIXELS = {"model.train_backbone": True}
 
@@ -108,6 +109,28 @@ def test_a_studys_report_and_labels_are_not_read(studies):
 def test_cached_scores_of_a_training_study_do_not_serve_an_unseen_one(studies):
     name = tiny_model(studies, "ekagen").input_fingerprint
     assert name(studies[0]) != name(replace(studies[0], split="test"))
+
+
+def test_row_order_changes_nothing_in_a_table_with_no_splits(studies, tmp_path, monkeypatch):
+    model, _ = with_aids(studies, {"model.distillation": 0})
+    Checkpoint(model, "ekagen", "findings", Decoding(max_tokens=6), []).save(tmp_path / "saved")
+    features, seen = type(model).features, {}
+
+    def recorded(self, batch):
+        *tokens, knowledge = features(self, batch)
+        seen.update({s.images[0].name: (tokens[n], knowledge[n]) for n, s in enumerate(batch)})
+        return [*tokens, knowledge]
+
+    def generated(rows):
+        write_table(tmp_path / "new.csv", [{"images": str(study.images[0])} for study in rows])
+        texts = radwright.generate(tmp_path / "saved", tmp_path / "new.csv", settings=FP32)
+        return list(texts.values()), dict(seen)
+
+    monkeypatch.setattr(type(model), "features", recorded)
+    (texts, first), (reversed_texts, second) = generated(studies), generated(studies[::-1])
+    assert len(first) == len(studies)
+    torch.testing.assert_close(first, second, atol=1e-4, rtol=1e-4)
+    assert texts == reversed_texts[::-1]
 
 
 @torch.no_grad()

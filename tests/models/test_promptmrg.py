@@ -4,11 +4,12 @@ import math
 
 import pytest
 import torch
-from tiny import FP32, prepared, tiny_model
+from tiny import FP32, overfit, prepared, tiny_model
 from transformers import BertConfig, BertForMaskedLM, BertTokenizer, GPT2Config
 
 from radwright.core.device import choose_device
 from radwright.core.errors import UserError
+from radwright.core.weights import weights_digest
 from radwright.models.checkpoint import Checkpoint
 from radwright.models.decoding import Decoding
 from radwright.models.promptmrg.bank import Retrieved
@@ -221,3 +222,25 @@ def test_a_trained_backbone_is_reached_by_the_diagnosis_loss():
 
     assert source({}) == "probe"
     assert source({"model.train_backbone": "true"}) == "both"
+
+
+def test_on_a_frozen_backbone_it_learns_and_reloads(studies, tmp_path):
+    model = prepared(tiny_model(studies, "promptmrg", {"model.train_backbone": False}), studies)
+    assert (model.settings.diagnose_from, model.retrieval_encoder) == ("probe", None)
+    texts = [study.findings for study in studies]
+
+    @torch.no_grad()
+    def outputs(model):
+        condition = model.eval().encode(studies)
+        scores = model.log_probs(condition, texts, range(len(texts)))
+        return scores, model.generate(condition, Decoding(beams=1, max_tokens=6))
+
+    backbone, (untrained, _) = weights_digest(model.encoder), outputs(model)
+    scores, written = outputs(overfit(model, studies, epochs=20))
+    assert scores.sum() > 0.8 * untrained.sum()
+    assert weights_digest(model.encoder) == backbone
+
+    Checkpoint(model, "promptmrg", "findings", Decoding(), []).save(tmp_path / "saved")
+    loaded_scores, rewritten = outputs(Checkpoint.load(tmp_path / "saved", model.device).model)
+    torch.testing.assert_close(loaded_scores, scores, atol=1e-3, rtol=1e-4)
+    assert rewritten == written

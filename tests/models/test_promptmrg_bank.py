@@ -8,10 +8,12 @@ import torch
 from tiny import FP32, prepared, tiny_model
 
 from radwright.core.device import choose_device
+from radwright.imaging.phantoms import write_phantoms
 from radwright.models.checkpoint import Checkpoint
 from radwright.models.decoding import Decoding
 from radwright.models.promptmrg.retriever import fit_retriever, predict_reports
 from radwright.studies.study import Study
+from radwright.studies.table import read_studies
 
 TEXTS = [
     "Cardiomegaly.",
@@ -88,6 +90,12 @@ def test_a_study_left_out_of_a_capped_bank_is_still_kept_from_its_patients_repor
     model = with_bank(studies[:6], bank_size=3)
     assert len(model.bank.reports) == 3
     assert [withheld(model, study) for study in studies[:4]] == [[0], [0], [1], []]
+
+
+def test_a_sample_of_every_fifth_patient_still_spans_the_folds(tmp_path):
+    phantoms = read_studies(write_phantoms(tmp_path / "phantoms", 150, seed=0)).studies
+    model = with_bank([replace(study, patient=study.id) for study in phantoms], bank_size=30)
+    assert model.bank.probe_slopes.any()
 
 
 @torch.no_grad()
