@@ -14,6 +14,7 @@ from radwright.studies.table import read_studies
 from radwright.studies.table_files import read_table, write_table
 from radwright.training.validation import SCORE, Validation
 
+FROZEN = QUICK | {"model.train_backbone": False, "model.image_size": 64, "decoding.beams": 1}
 FEW = {"on_policy.studies": 16, "on_policy.normal_share": 0.5, "decoding.beams": 1}
 
 
@@ -24,8 +25,7 @@ def table(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def base(table, tmp_path_factory):
-    settings = QUICK | {"model.train_backbone": False, "model.image_size": 64, "decoding.beams": 1}
-    return radwright.train(table, tmp_path_factory.mktemp("base"), settings=settings)
+    return radwright.train(table, tmp_path_factory.mktemp("base"), settings=FROZEN)
 
 
 @pytest.fixture(scope="module")
@@ -209,3 +209,10 @@ def test_an_ablation_compares_rows_and_resumes(base, aligned, table, tmp_path):
         ablation(settings=FEW)
     with pytest.raises(UserError, match="has a clinical decoder"):
         radwright.ablate(aligned, table, tmp_path / "other")
+
+
+def test_a_default_run_is_train_and_then_align(aligned, table, tmp_path):
+    radwright.run(table, tmp_path, settings=FROZEN | FEW)
+    for name in ("model.safetensors", "clinical.safetensors", "clinical.json"):
+        assert (tmp_path / "aligned" / name).read_bytes() == (aligned / name).read_bytes()
+    assert len(read_table(tmp_path / "pairs.jsonl", ("id",)).columns["rejected"]) > 0

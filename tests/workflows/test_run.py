@@ -16,7 +16,7 @@ SETTINGS = QUICK | {"align.epochs": 1}
 @pytest.fixture(scope="module")
 def finished(phantom_table, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    return folder, radwright.run(phantom_table, folder, settings=SETTINGS)
+    return folder, radwright.run(phantom_table, folder, method="rrg-dpo", settings=SETTINGS)
 
 
 def weights(checkpoint):
@@ -66,7 +66,7 @@ def test_true_labels_and_test_reports_never_reach_training(finished, phantom_tab
         if row["split"] == "test":
             row["findings"] = "Quite other words."
     (tmp_path / "studies.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    radwright.run(tmp_path / "studies.jsonl", tmp_path / "out", settings=SETTINGS)
+    radwright.run(tmp_path / "studies.jsonl", tmp_path / "out", method="rrg-dpo", settings=SETTINGS)
     assert weights(tmp_path / "out" / "aligned") == weights(finished[0] / "aligned")
 
 

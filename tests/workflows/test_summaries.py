@@ -89,7 +89,9 @@ def test_a_text_file_is_bare_findings_or_a_whole_report(summariser, tmp_path):
 def test_the_command_reads_standard_input_and_shows_flags(summariser):
     command = [sys.executable, "-m", "radwright", "generate", summariser, "-"]
     done = subprocess.run(command, input=FINDINGS[0], capture_output=True, text=True, check=True)
-    assert done.stdout.splitlines() == ["id,text,flags", "stdin,Cardiomegaly.,"]
+    header, row = done.stdout.splitlines()
+    assert header.startswith("id,text,flags,p_cardiomegaly,")
+    assert row.startswith("stdin,Cardiomegaly.,,")
 
 
 def test_unsupported_summaries_and_cut_findings_are_flagged(summariser, tmp_path, capsys):

@@ -141,4 +141,4 @@ def sampled_shares(
 ) -> Floats:
     """[studies, findings]: the share of each study's sampled reports that state each finding."""
     counts = [Counter(chain.from_iterable(stated_findings(texts, labeler))) for texts in samples]
-    return np.array([[theirs[name] for name in findings] for theirs in counts]) / len(samples[0])
+    return np.array([[theirs[name] / len(samples[0]) for name in findings] for theirs in counts])
