@@ -43,6 +43,11 @@ def test_a_finding_that_is_not_estimated_stays_as_drafted():
     [
         (["Cardiomegaly"], "Normal chest.", "The heart is mildly enlarged."),
         (["Pleural Effusion"], "No acute disease.", "No acute disease."),
+        (
+            ["Cardiomegaly"],
+            "Small effusion, normal heart size.",
+            "Small effusion, normal heart size.",
+        ),
         ([], "Mild cardiomegaly.", "Mild cardiomegaly."),
         (["Cardiomegaly"], "Right effusion.", "The heart is mildly enlarged. Right effusion."),
     ],

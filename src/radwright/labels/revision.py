@@ -15,13 +15,13 @@ from radwright.studies.sentences import split_sentences
 # may not know: "the lungs are well expanded" cannot stand beside an added pneumothorax.
 _AIRSPACES = r"air ?space|infiltrat|opacit|consolidat"
 _SUBJECTS = {
-    "Cardiomegaly": r"heart|cardiac|cardio-? ?mediastin",
-    "Consolidation": _AIRSPACES,
-    "Edema": rf"{_AIRSPACES}|vascula(?:r|ture|rity)",
-    "Fracture": r"osseous|\bbon[ey]|\bribs?\b|skelet",
-    "Pleural Effusion": r"costophrenic|pleural (?:space|fluid)",
-    "Pneumonia": _AIRSPACES,
-    "Pneumothorax": r"(?<!hyper)(?<!hyper-)expanded|pleural (?:space|air)",
+    "cardiomegaly": r"heart|cardiac|cardio-? ?mediastin",
+    "consolidation": _AIRSPACES,
+    "edema": rf"{_AIRSPACES}|vascula(?:r|ture|rity)",
+    "fracture": r"osseous|\bbon[ey]|\bribs?\b|skelet",
+    "pleural effusion": r"costophrenic|pleural (?:space|fluid)",
+    "pneumonia": _AIRSPACES,
+    "pneumothorax": r"(?<!hyper)(?<!hyper-)expanded|pleural (?:space|air)",
 }
 _ALL_NORMAL = r"^(?:normal|negative|unremarkable) (?:chest|study|exam)"
 _REFERS_BACK = re.compile(
@@ -42,6 +42,10 @@ class Sentence:
     text: str
     stated: frozenset[str]
     denied: frozenset[str]
+
+    @property
+    def stands_alone(self) -> bool:
+        return not _REFERS_BACK.match(self.text)
 
     def agrees_with(self, findings: Set[str]) -> bool:
         """It states nothing else, and denies none of them."""
@@ -77,7 +81,7 @@ def revise(draft: Sequence[Sentence], findings: Set[str], spare: Sequence[Senten
     An unsaid finding gets the first of the `spare` sentences that will do, in the place of the one
     that denied it. A draft that loses all its findings ends with the first that states none.
     """
-    spare = [_standing_alone(s) for s in spare if not _REFERS_BACK.match(s.text)]
+    spare = [_without_connective(s) for s in spare if s.stands_alone]
     # A finding that no sentence can state must not cost the draft the sentences that deny it.
     findings = stated_in([s for s in (*draft, *spare) if s.agrees_with(findings)])
     usable = [sentence for sentence in spare if sentence.agrees_with(findings)]
@@ -110,21 +114,21 @@ def wording(text: str) -> tuple[str, ...]:
 def _kept(draft: Sequence[Sentence], findings: Set[str]) -> Iterator[tuple[Sentence, int]]:
     """With their places. What only carries on from a removed sentence goes with it."""
     added = findings - stated_in([s for s in draft if s.agrees_with(findings)])
-    subjects = "|".join([_ALL_NORMAL, *(_SUBJECTS[name] for name in added if name in _SUBJECTS)])
+    subjects = "|".join([_ALL_NORMAL, *filter(None, map(_SUBJECTS.get, map(str.lower, added)))])
     said, orphaned = set(), False
     for place, sentence in enumerate(draft):
         belies = added and not sentence.stated and re.search(subjects, sentence.text, re.IGNORECASE)
-        dangles = orphaned and not sentence.stated and _REFERS_BACK.match(sentence.text)
+        dangles = orphaned and not sentence.stated and not sentence.stands_alone
         if belies or dangles or not sentence.agrees_with(findings):
             orphaned = True
         elif wording(sentence.text) not in said:
             said.add(wording(sentence.text))
-            yield (_standing_alone(sentence) if orphaned else sentence), place
+            yield (_without_connective(sentence) if orphaned else sentence), place
             orphaned = False
 
 
-def _standing_alone(sentence: Sentence) -> Sentence:
+def _without_connective(sentence: Sentence) -> Sentence:
     text = _CONNECTIVE.sub("", sentence.text)
-    return replace(
-        sentence, text=text[0].upper() + text[1:] if sentence.text[0].isupper() else text
-    )
+    if sentence.text[0].isupper():
+        text = text[0].upper() + text[1:]
+    return replace(sentence, text=text)

@@ -107,9 +107,9 @@ def _pair(
 
 
 def _corrected(rejected: Sequence[Sentence], truth: Sequence[Sentence]) -> str | None:
-    """None where the true report's sentences do not agree among themselves."""
+    """None where the true report's sentences cannot, each alone, state its findings."""
     findings, true_text = stated_in(truth), _text(truth)
-    if stated_in([s for s in truth if s.agrees_with(findings)]) != findings:
+    if stated_in([s for s in truth if s.agrees_with(findings) and s.stands_alone]) != findings:
         return None
     draft = [s for s in rejected if not (s.stated and _has_wrong_side(s, true_text))]
     text = revise(draft, findings, truth)

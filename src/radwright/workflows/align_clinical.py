@@ -66,15 +66,12 @@ class ClinicalStep:
         labeler = load_labeler(labels=self.cases.labels)
         validation = Validation(model, val, policy.section, labeler, decoding)
         drafts = write_reports(model, val, decoding)
-        revised, _ = decoder.apply(
-            model, val, drafts, decoding.model_copy(update={"clinical": True})
-        )
+        revising = decoding.model_copy(update={"clinical": True})
+        revised, _ = decoder.apply(model, val, drafts, revising)
         plain, clinical = validation.scores(drafts), validation.scores(revised)
         note(f"Its val score is {clinical[SCORE]:.3f}, against {plain[SCORE]:.3f} without it.")
         helps = clinical[SCORE] >= plain[SCORE] if self.judged else decoding.clinical
         if self.judged and not helps:
-            note(
-                "So it only gives probabilities. --set decoding.clinical=true revises reports too."
-            )
+            note("So it only gives probabilities, unless you --set decoding.clinical=true.")
         policy.decoding = decoding.model_copy(update={"clinical": helps})
         return clinical if helps else plain

@@ -59,9 +59,8 @@ def plan_steps(
                 raise UserError(f"{error} Add rows, or choose another method.") from None
             if policy.clinical and not policy.clinical.head:  # its samples are about to change
                 policy.clinical = None
-            note(
-                f"{error} {'The earlier decoder is kept' if policy.clinical else 'It is left out'}."
-            )
+            outcome = "The earlier decoder is kept." if policy.clinical else "It is left out."
+            note(f"{error} {outcome}")
     return steps
 
 

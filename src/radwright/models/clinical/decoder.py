@@ -79,9 +79,8 @@ class ClinicalDecoder:
         """[studies, findings]"""
         record = self.record
         if self.head:
-            scores = torch.cat(
-                list(map(self.head, gather_evidence(model, studies, decoding.batch_size)))
-            ).numpy()
+            evidence = gather_evidence(model, studies, decoding.batch_size)
+            scores = torch.cat(list(map(self.head, evidence))).numpy()
         else:
             samples = sample_reports(model, studies, record.samples, decoding.sampling(1))
             scores = sampled_shares(samples, record.findings, self._labeler)
@@ -105,24 +104,25 @@ class ClinicalDecoder:
         likely = probabilities >= self.operating_point(decoding).threshold
         revised = []
         for row, sentences in enumerate(read_sentences(drafts, labeler)):
-            findings = (
-                stated_in(sentences).difference(decided).union(compress(decided, likely[row]))
-            )
-            if sources:  # a summariser may rightly read in the findings what the labeler cannot
-                findings |= stated_in(sentences)
-            text = revise(sentences, findings, [*plain, *own[row]])
-            if sources and _is_less_faithful(text, drafts[row], sources[row]):
+            # A summariser may rightly read in the findings what the labeler cannot.
+            kept = stated_in(sentences).difference([] if sources else decided)
+            text = revise(sentences, kept.union(compress(decided, likely[row])), plain + own[row])
+            if sources and self._is_worse(text, drafts[row], sources[row]):
                 text = drafts[row]
             revised.append(text)
         return revised
 
+    def _is_worse(self, summary: str, draft: str, findings: str) -> bool:
+        """Whether it has lost a finding, or gained a faithfulness flag."""
+        if summary == draft:
+            return False
+        now, before = stated_findings([summary, draft], self._labeler)
+        flags = set(check_summary(findings, draft))
+        return not (now >= before and flags.issuperset(check_summary(findings, summary)))
+
     @cached_property
     def _labeler(self) -> Labeler:
         return load_labeler(labels=self.record.labels)
-
-
-def _is_less_faithful(summary: str, draft: str, findings: str) -> bool:
-    return not set(check_summary(findings, summary)) <= set(check_summary(findings, draft))
 
 
 @torch.no_grad()
