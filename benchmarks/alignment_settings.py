@@ -63,7 +63,8 @@ def main(source: str) -> None:
         base = radwright.train(table, Path(folder, "base"))
         show("Base", base)
         for number, (name, settings) in enumerate(TRIALS.items()):
-            show(name, radwright.align(base, table, Path(folder, str(number)), settings=settings))
+            output = Path(folder, str(number))
+            show(name, radwright.align(base, table, output, method="rrg-dpo", settings=settings))
 
 
 if __name__ == "__main__":
