@@ -7,7 +7,7 @@ from radwright.metrics.bootstrap import Estimate
 from radwright.metrics.significance import Difference
 from radwright.scorecard.grids import Grid
 from radwright.scorecard.markup import markdown_grid
-from radwright.scorecard.wording import figure, interval, p_value
+from radwright.scorecard.wording import HEADLINE_SCORE, figure, interval, p_value
 
 _SCORES = (
     "abnormal_precision",
@@ -19,7 +19,6 @@ _SCORES = (
     "incoherent_rate",
 )
 _SUMMARY_SCORES = ("clinical_errors", "rouge_l_stemmed", "unfaithful_rate")
-_HEADLINE = "abnormal_f1"
 
 
 @dataclass(frozen=True)
@@ -53,21 +52,21 @@ class Ablation:
         base, scores, gains = next(iter(self.rows)), [], []
         shown = _SUMMARY_SCORES if self.summaries else _SCORES
         for above, (name, row) in zip([base, *self.rows], self.rows.items(), strict=False):
-            headline = row.scores[_HEADLINE]
+            headline = row.scores[HEADLINE_SCORE]
             others = (figure(row.scores[score].value, score) for score in shown)
             scores.append([name, figure(headline.value), interval(headline), *others])
             if name != base:
-                seeds = ", ".join(map(figure, row.by_seed[_HEADLINE]))
-                gaps = (row.differences[other][_HEADLINE] for other in (base, above))
+                seeds = ", ".join(map(figure, row.by_seed[HEADLINE_SCORE]))
+                gaps = (row.differences[other][HEADLINE_SCORE] for other in (base, above))
                 gains.append([name, row.description, seeds, *map(_gap, gaps)])
         return [
             Grid(
                 f"Means over the seeds, on {self.n:,} studies",
-                ["row", _HEADLINE, "95% interval", *shown],
+                ["row", HEADLINE_SCORE, "95% interval", *shown],
                 scores,
             ),
             Grid(
-                f"Paired differences in {_HEADLINE}",
+                f"Paired differences in {HEADLINE_SCORE}",
                 ["row", "method", "each seed", "minus the base", "minus the row above"],
                 gains,
             ),

@@ -17,6 +17,7 @@ from radwright.models.writing import sample_reports
 from radwright.preferences.curation import PairSettings, pair_settings
 from radwright.preferences.on_policy import OnPolicySettings, draw_studies, pair_samples
 from radwright.preferences.pair import Pair, read_pairs
+from radwright.studies.study import Study
 from radwright.training.objectives import Preference
 from radwright.training.settings import ON_POLICY, AlignSettings, align_settings
 from radwright.workflows.corpus import Corpus
@@ -67,25 +68,27 @@ class FixedPairs:
 @dataclass(frozen=True)
 class OnPolicy:
     settings: OnPolicySettings
+    targets: Sequence[Study]
+    """The training studies, with their reports as the model should write them."""
     preset: str
     overrides: Overrides
 
     @classmethod
-    def plan(cls, model: ReportModel[Any], preset: str, overrides: Overrides) -> Self:
+    def plan(
+        cls, model: ReportModel[Any], targets: Corpus, preset: str, overrides: Overrides
+    ) -> Self:
         _schedule(model, ON_POLICY, preset, 1, overrides)  # refuses a bad setting now
-        drops_hindsight(model.reads, preset, overrides)
-        return cls(OnPolicySettings().overridden(overrides), preset, overrides)
+        return cls(OnPolicySettings().overridden(overrides), targets.train, preset, overrides)
 
     def run(self, policy: Checkpoint, corpus: Corpus, seed: int) -> Sequence[Pair]:
         model, settings, section = policy.model, self.settings, corpus.section
         labeler, rng = load_labeler(labels=corpus.labels), np.random.default_rng(seed)
-        targets = corpus.as_targets(self.preset, self.overrides).train
         model.freeze_for_alignment()
         sampling = policy.decoding.sampling(settings.temperature)
         taught: list[Pair] = []
         for number in range(1, settings.rounds + 1):
             round_seed = int(rng.integers(2**32))
-            studies = draw_studies(targets, section, labeler, settings, rng)
+            studies = draw_studies(self.targets, section, labeler, settings, rng)
             model.cache_features(studies)
             torch.manual_seed(round_seed)
             samples = sample_reports(model, studies, settings.samples, sampling)

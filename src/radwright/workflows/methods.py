@@ -1,6 +1,7 @@
 """From `--method` and the settings to the steps of an alignment."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Protocol
 
 from radwright.core.errors import UserError
@@ -44,16 +45,17 @@ def plan_steps(
     if unused := ", ".join(sorted(overrides.keys() - used_settings(method, overrides).keys())):
         raise UserError(f"{method} does not use {unused}. Drop it, or change --method.")
 
+    targets = cache(partial(corpus.as_targets, preset, overrides))  # fixed pairs need none
     steps: list[Step] = []
     if training == ON_POLICY:
-        steps.append(OnPolicy.plan(policy.model, preset, overrides))
+        steps.append(OnPolicy.plan(policy.model, targets(), preset, overrides))
     elif training:
         steps.append(
             FixedPairs.plan(policy.model, corpus, training, preset, seed, overrides, pairs_file)
         )
     if clinical:
         try:
-            steps.append(ClinicalStep.plan(policy, corpus.as_targets(preset, overrides), overrides))
+            steps.append(ClinicalStep.plan(policy, targets(), overrides))
         except TooLittleData as error:
             if needs_clinical:
                 raise UserError(f"{error} Add rows, or choose another method.") from None

@@ -16,7 +16,7 @@ from radwright.models.decoding import Decoding, decode
 from radwright.models.promptmrg.bert import PatchBert, new_bert, pretrained_bert
 from radwright.models.promptmrg.settings import PromptSettings
 from radwright.models.promptmrg.states import FINDINGS, STATES
-from radwright.models.text.steps import EncodedSteps
+from radwright.models.text.steps import EncodedSteps, real_tokens
 from radwright.models.text.tokens import Tokens, learn_tokenizer
 from radwright.models.vocabulary import cleaned
 
@@ -86,11 +86,10 @@ class Decoder(nn.Module):
         """Each text's cross-entropy in fp32, summed over its own tokens and never the prompt's."""
         targets = pad_sequence([states.new_tensor(self.target(t)) for t in texts], True, -1)
         real = targets >= 0
-        seen = pad_sequence([states.new_ones(len(tokens)) for tokens in patches], True)
         hidden = self.network.bert(
             torch.cat([self._prompts(states), targets[:, :-1].clamp(min=0)], 1),
             encoder_hidden_states=pad_sequence(list(patches), True),
-            encoder_attention_mask=seen,
+            encoder_attention_mask=real_tokens(patches),
             use_cache=False,
         ).last_hidden_state
         logits = self.network.cls(hidden[:, _PROMPT_LENGTH - 1 :][real]).float()

@@ -9,14 +9,19 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.modeling_outputs import BaseModelOutput
 
 
+def real_tokens(rows: Sequence[Tensor], side: str = "right") -> Tensor:
+    """The attention mask of these rows, once padded."""
+    ones = [row.new_ones(len(row), dtype=torch.long) for row in rows]
+    return pad_sequence(ones, batch_first=True, padding_side=side)
+
+
 class _CachedSteps:
     """The network sees each beam as a row of its batch. `_mask` says which inputs are real."""
 
     def __init__(self, network: Any, inputs: Sequence[Tensor], padding_side: str) -> None:
         self._network = network
         self._inputs = pad_sequence(list(inputs), True, padding_side=padding_side)
-        real = [part.new_ones(len(part), dtype=torch.long) for part in inputs]
-        self._mask = pad_sequence(real, True, padding_side=padding_side)
+        self._mask = real_tokens(inputs, padding_side)
         self._cache: Any = None
         self._beams = 1
 

@@ -79,9 +79,3 @@ class Architecture(ABC):
         with head.register_forward_pre_hook(lambda _, states: states[0][wanted][None]):
             logits: Tensor = writer(**inputs, use_cache=False).logits[0]
         return logits
-
-
-def real_tokens(rows: Sequence[Tensor], side: str = "right") -> Tensor:
-    """The attention mask of these rows, once padded."""
-    ones = [row.new_ones(len(row), dtype=torch.long) for row in rows]
-    return pad_sequence(ones, batch_first=True, padding_side=side)

@@ -14,12 +14,11 @@ from radwright.core import hub
 from radwright.core.cache import digest
 from radwright.core.errors import UserError
 from radwright.models.decoding import Steps
-from radwright.models.text.steps import EncodedSteps
+from radwright.models.text.steps import EncodedSteps, real_tokens
 from radwright.models.vision_language.architecture import (
     Architecture,
     ReportTokens,
     Sight,
-    real_tokens,
 )
 from radwright.models.vision_language.settings import VisionLanguageSettings
 

@@ -13,8 +13,8 @@ from transformers.utils.generic import ModelOutput
 
 from radwright.core.cache import digest
 from radwright.models.decoding import Steps
-from radwright.models.text.steps import PromptedSteps
-from radwright.models.vision_language.architecture import Architecture, Sight, real_tokens
+from radwright.models.text.steps import PromptedSteps, real_tokens
+from radwright.models.vision_language.architecture import Architecture, Sight
 from radwright.models.vision_language.chat_format import ChatFormat
 from radwright.models.vision_language.processors import load_processor
 from radwright.models.vision_language.settings import VisionLanguageSettings
