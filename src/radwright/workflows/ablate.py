@@ -19,7 +19,8 @@ from radwright.workflows.ablate_trials import Texts, Trials, Variant
 from radwright.workflows.align import ALIGN_SECTIONS
 from radwright.workflows.corpus import Corpus, read_corpus
 from radwright.workflows.methods import used_settings
-from radwright.workflows.run import CHOSEN_ON_VAL, scored_split
+from radwright.workflows.run_request import scored_split
+from radwright.workflows.run_scorecard import CHOSEN_ON_VAL
 from radwright.workflows.scoring_request import ScoringRequest
 
 _REQUEST_FILE = "ablate.json"

@@ -11,7 +11,8 @@ from radwright.preferences.curation import pair_settings
 from radwright.scorecard import Scorecard
 from radwright.training.settings import align_settings, train_settings
 from radwright.workflows.methods import PAPER_METHOD
-from radwright.workflows.run import Request, carry_out, claim_run, record_request
+from radwright.workflows.run import carry_out, claim_run, record_request
+from radwright.workflows.run_request import Request
 from radwright.workflows.targets import drops_hindsight
 
 _STUDY_COUNT = 2000

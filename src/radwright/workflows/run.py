@@ -2,32 +2,24 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
-from radwright.core.errors import UserError
 from radwright.core.files import StrPath, claim_folder, write_json
-from radwright.core.progress import note
-from radwright.core.settings import Overrides, check_choices
-from radwright.core.sources import Sources
+from radwright.core.settings import Overrides
 from radwright.models.checkpoint import Checkpoint, claim_checkpoint
 from radwright.preferences.pair import write_pairs
-from radwright.scorecard import Scorecard, write_html
-from radwright.studies.splits import split_name
+from radwright.scorecard import Scorecard
 from radwright.studies.table_files import write_table
-from radwright.workflows.align import ALIGN_SECTIONS
 from radwright.workflows.corpus import read_corpus
-from radwright.workflows.evaluate import score_systems
 from radwright.workflows.generate import reports_by_id
 from radwright.workflows.methods import plan_steps
-from radwright.workflows.stage import UNCHANGED
+from radwright.workflows.run_request import Request, scored_split
+from radwright.workflows.run_scorecard import write_scorecard
 from radwright.workflows.task import choose_task
-from radwright.workflows.train import TRAIN_SECTIONS, new_checkpoint, train_stages
-
-CHOSEN_ON_VAL = "The checkpoints were chosen on val, so these scores are optimistic."
+from radwright.workflows.train import new_checkpoint, train_stages
 
 _REQUEST_FILE = "run.json"
-_PAPER_PROTOCOLS = {"xray": "rrg-dpo", "ct": "rrg-dpo", "text": "radsum23"}
 _SYSTEMS = ("base", "aligned")
 _RESULTS = (
     *_SYSTEMS,
@@ -36,30 +28,6 @@ _RESULTS = (
     "scorecard.json",
     "scorecard.html",
 )
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a run was asked to do. Its checkpoints hold the settings that this resolved to."""
-
-    model: StrPath | None
-    method: str | None
-    section: str | None
-    preset: str
-    seed: int
-    score_split: str
-    settings: Overrides
-    task: str | None = None
-
-    def __post_init__(self) -> None:
-        check_choices(self.preset, self.settings, *dict.fromkeys(TRAIN_SECTIONS + ALIGN_SECTIONS))
-        Sources().overridden(self.settings)
-
-
-def scored_split(name: str) -> str:
-    if (split := split_name(name)) not in ("val", "test"):
-        raise UserError(f"Cannot score the split {split!r}. Choose val or test.")
-    return split
 
 
 def run(
@@ -119,36 +87,13 @@ def carry_out(
         write_table(folder / "predictions" / f"{name}.csv", systems[name].records())
 
     train_stages(checkpoint, [targets], schedules, seed)
-    trained = len(checkpoint.stages)
     record_request(request, folder)
     _remove_earlier_results(folder)
     publish("base", checkpoint)
     pairs = [pair for step in steps for pair in step.run(checkpoint, corpus, seed)]
     write_pairs(folder / "pairs.jsonl", pairs)
     publish("aligned", checkpoint)
-
-    if [stage["kept"].get("epoch") for stage in checkpoint.stages[trained:]] == [0]:
-        notes = [*notes, UNCHANGED]
-    elif systems["aligned"] == systems["base"]:
-        notes = [*notes, "Alignment changed none of these reports."]
-    if request.score_split == "val":
-        notes = [*notes, CHOSEN_ON_VAL]
-    card = score_systems(
-        systems,
-        corpus.table,
-        split=request.score_split,
-        section=task.section,
-        shuffled=True,
-        from_images=task.reads != "text",
-        labels=corpus.labels,
-        notes=notes,
-        protocol=_PAPER_PROTOCOLS[corpus.reads] if preset == "paper" else "default",
-        settings={k: v for k, v in overrides.items() if k.startswith(("weights.", "device."))},
-    )
-    write_json(folder / "scorecard.json", card.to_dict())
-    write_html(card, folder / "scorecard.html")
-    note(f"Wrote {folder / 'scorecard.html'}")
-    return card
+    return write_scorecard(folder, request, corpus, systems, checkpoint.stages, notes)
 
 
 def _remove_earlier_results(folder: Path) -> None:

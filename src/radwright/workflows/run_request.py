@@ -1,0 +1,35 @@
+"""What a run was asked to do."""
+
+from dataclasses import dataclass
+
+from radwright.core.errors import UserError
+from radwright.core.files import StrPath
+from radwright.core.settings import Overrides, check_choices
+from radwright.core.sources import Sources
+from radwright.studies.splits import split_name
+from radwright.workflows.align import ALIGN_SECTIONS
+from radwright.workflows.train import TRAIN_SECTIONS
+
+
+@dataclass(frozen=True)
+class Request:
+    """A run's checkpoints hold the settings that this resolved to."""
+
+    model: StrPath | None
+    method: str | None
+    section: str | None
+    preset: str
+    seed: int
+    score_split: str
+    settings: Overrides
+    task: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choices(self.preset, self.settings, *dict.fromkeys(TRAIN_SECTIONS + ALIGN_SECTIONS))
+        Sources().overridden(self.settings)
+
+
+def scored_split(name: str) -> str:
+    if (split := split_name(name)) not in ("val", "test"):
+        raise UserError(f"Cannot score the split {split!r}. Choose val or test.")
+    return split

@@ -1,0 +1,54 @@
+"""The scorecard of a run: its base and aligned models beside the controls."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from radwright.core.files import write_json
+from radwright.core.progress import note
+from radwright.scorecard import Scorecard, write_html
+from radwright.workflows.corpus import Corpus
+from radwright.workflows.evaluate import score_systems
+from radwright.workflows.run_request import Request
+from radwright.workflows.stage import UNCHANGED
+
+CHOSEN_ON_VAL = "The checkpoints were chosen on val, so these scores are optimistic."
+
+_PAPER_PROTOCOLS = {"xray": "rrg-dpo", "ct": "rrg-dpo", "text": "radsum23"}
+
+
+def write_scorecard(
+    folder: Path,
+    request: Request,
+    corpus: Corpus,
+    systems: Mapping[str, Mapping[str, str]],
+    stages: Sequence[Mapping[str, Any]],
+    notes: Sequence[str],
+) -> Scorecard:
+    """`stages` are the aligned checkpoint's."""
+    if stages[-1]["kept"].get("epoch") == 0 and stages[-2]["method"] == "supervised":
+        notes = [*notes, UNCHANGED]
+    elif systems["aligned"] == systems["base"]:
+        notes = [*notes, "Alignment changed none of these reports."]
+    if request.score_split == "val":
+        notes = [*notes, CHOSEN_ON_VAL]
+    card = score_systems(
+        systems,
+        corpus.table,
+        split=request.score_split,
+        section=corpus.section,
+        shuffled=True,
+        from_images=corpus.reads != "text",
+        labels=corpus.labels,
+        notes=notes,
+        protocol=_PAPER_PROTOCOLS[corpus.reads] if request.preset == "paper" else "default",
+        settings={
+            name: value
+            for name, value in request.settings.items()
+            if name.startswith(("weights.", "device."))
+        },
+    )
+    write_json(folder / "scorecard.json", card.to_dict())
+    write_html(card, folder / "scorecard.html")
+    note(f"Wrote {folder / 'scorecard.html'}")
+    return card
