@@ -14,6 +14,7 @@ from radwright.core.errors import UserError
 from radwright.core.registry import Registry
 from radwright.core.settings import Overrides, Settings
 from radwright.models.decoding import Decoding
+from radwright.models.sharding import shard_frozen_weights
 from radwright.studies.study import Study
 
 Condition = TypeVar("Condition")
@@ -145,8 +146,17 @@ class ReportModel(nn.Module, ABC, Generic[Condition]):
 
     def write(self, studies: Sequence[Study], decoding: Decoding) -> Iterator[list[str]]:
         """The studies' texts in order, some at a time."""
-        for start in range(0, len(studies), decoding.batch_size):
-            yield self.generate(self.encode(studies[start : start + decoding.batch_size]), decoding)
+        size = decoding.batch_size
+        for start in range(0, len(studies), size):
+            self.prefetch(studies[start + size : start + 2 * size])
+            yield self.generate(self.encode(studies[start : start + size]), decoding)
+
+    def prefetch(self, studies: Sequence[Study]) -> None:
+        """Start reading the inputs of the batch after the one that is about to be encoded."""
+
+    def language_layers(self) -> Sequence[nn.Module]:
+        """The decoder layers of its causal language model, if any, which FSDP shards."""
+        return ()
 
     @property
     def evidence_kind(self) -> Literal["fixed", "learnt"] | None:
@@ -173,6 +183,8 @@ class ReportModel(nn.Module, ABC, Generic[Condition]):
 
     def place_on(self, device: Device) -> Self:
         self.device = device
+        if device.sharded:  # first, or the whole model would have to fit one GPU
+            shard_frozen_weights(self.language_layers(), device.place)
         return self.to(device.place)
 
     def freeze_for_alignment(self) -> None:
