@@ -32,7 +32,7 @@ class Averages(Metric):
     scales: ClassVar[Mapping[str, Scale]] = dict.fromkeys(
         ["f1_micro_all", "f1_macro_all", "f1_example_all"], Scale()
     )
-    needs_reference_text: ClassVar[bool] = False
+    needs_reference_text = False
 
     def count(self, predictions: Reports, references: References) -> Floats:
         columns = references.columns(self.needs_findings or references.names)
@@ -56,4 +56,4 @@ class AveragesOfFive(Averages):
     scales: ClassVar[Mapping[str, Scale]] = dict.fromkeys(
         ["f1_micro_5", "f1_macro_5", "f1_example_5"], Scale()
     )
-    needs_findings: ClassVar[tuple[str, ...]] = FIVE_FINDINGS
+    needs_findings = FIVE_FINDINGS

@@ -18,7 +18,6 @@ class Bleu(Metric):
     """Counts are the matched n-grams by order, the written ones, and the reference's length."""
 
     scales: ClassVar[Mapping[str, Scale]] = {f"bleu{n + 1}": Scale() for n in range(_ORDERS)}
-    needs_reference_text: ClassVar[bool] = True
 
     def count(self, predictions: Reports, references: References) -> Floats:
         matched = shared_ngrams(predictions.tokens, references.tokens, _ORDERS)

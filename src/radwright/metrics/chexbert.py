@@ -14,17 +14,14 @@ from radwright.metrics.reports import References, Reports, as_references, read_r
 
 
 class _CheXbertMetric(Metric):
-    needs_reference_text: ClassVar[bool] = True
+    needs_reference_text = True  # whichever metric it is mixed with
+    runs_network = True
     uncertain: ClassVar[str]
 
     def __init__(self, settings: Overrides | None = None) -> None:
         super().__init__(settings)
         self._labeler = load_labeler("chexbert", settings=self.settings)
         self.variant = f"{self._labeler.name},uncertain={self.uncertain},truth=reference"
-
-    @property
-    def runs_network(self) -> bool:
-        return True
 
     def _relabel(self, predictions: Reports, references: References) -> tuple[Reports, References]:
         stated, true = (
@@ -47,7 +44,7 @@ class F1CheXbert(_CheXbertMetric):
         ],
         Scale(),
     )
-    uncertain: ClassVar[str] = "positive"
+    uncertain = "positive"
 
     def count(self, predictions: Reports, references: References) -> Floats:
         stated, true = self._relabel(predictions, references)
@@ -75,7 +72,7 @@ class CheXbertEfficacy(_CheXbertMetric, ClinicalEfficacy):
     scales: ClassVar[Mapping[str, Scale]] = {
         f"chexbert_{name}": scale for name, scale in ClinicalEfficacy.scales.items()
     }
-    uncertain: ClassVar[str] = "negative"
+    uncertain = "negative"
 
     def count(self, predictions: Reports, references: References) -> Floats:
         return super().count(*self._relabel(predictions, references))

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means, means, ratio
+from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means, ratio
 from radwright.metrics.ngrams import Fingerprints, Ngrams, Tokenized, ngram_batches
 from radwright.metrics.reports import References, Reports
 
@@ -21,16 +21,12 @@ class Cider(Metric):
     """
 
     scales: ClassVar[Mapping[str, Scale]] = {"cider": Scale(most=_BEST)}
-    needs_reference_text: ClassVar[bool] = True
 
     def count(self, predictions: Reports, references: References) -> Floats:
         rarity = _Rarity(references.tokens)
         batches = ngram_batches(predictions.tokens, references.tokens, _ORDERS)
         scores = [_scores(batch, rarity.of(batch.fingerprints)) for batch in batches]
         return counts_for_means(np.concatenate(scores))
-
-    def score(self, totals: Floats) -> dict[str, Floats]:
-        return means(self.scales, totals)
 
 
 def _scores(batch: Ngrams, weights: Floats) -> Floats:

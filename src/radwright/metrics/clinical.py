@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means, means, ratio
+from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means, ratio
 from radwright.metrics.reports import Flags, References, Reports
 
 OUTCOMES = ("found", "missed", "invented")
@@ -44,7 +44,7 @@ class AbnormalFindings(Metric):
     scales: ClassVar[Mapping[str, Scale]] = dict.fromkeys(
         ["abnormal_f1", "abnormal_precision", "abnormal_recall"], Scale()
     )
-    needs_reference_text: ClassVar[bool] = False
+    needs_reference_text = False
 
     def count(self, predictions: Reports, references: References) -> Floats:
         return np.column_stack([_abnormal_outcomes(predictions, references), predictions.normal])
@@ -65,28 +65,22 @@ class ClinicalErrors(Metric):
     """Missed plus invented findings other than No Finding, per report."""
 
     scales: ClassVar[Mapping[str, Scale]] = {"clinical_errors": Scale("lower", most=math.inf)}
-    needs_reference_text: ClassVar[bool] = False
+    needs_reference_text = False
 
     def count(self, predictions: Reports, references: References) -> Floats:
         _, missed, invented = _abnormal_outcomes(predictions, references).T
         return counts_for_means(missed + invented)
-
-    def score(self, totals: Floats) -> dict[str, Floats]:
-        return means(self.scales, totals)
 
 
 class NormalsKept(Metric):
     """Of the normal studies, the share that get a normal report."""
 
     scales: ClassVar[Mapping[str, Scale]] = {"normals_kept": Scale()}
-    needs_reference_text: ClassVar[bool] = False
+    needs_reference_text = False
 
     def count(self, predictions: Reports, references: References) -> Floats:
         normal = ~references.findings[:, references.abnormal].any(axis=1)
         return np.column_stack([normal & predictions.normal, normal]).astype(np.float64)
-
-    def score(self, totals: Floats) -> dict[str, Floats]:
-        return means(self.scales, totals)
 
     def score_each(self, counts: Floats) -> dict[str, Floats]:
         return {}
@@ -98,11 +92,8 @@ class ClinicalEfficacy(Metric):
     scales: ClassVar[Mapping[str, Scale]] = dict.fromkeys(
         ["ce_f1", "ce_precision", "ce_recall"], Scale()
     )
-    needs_reference_text: ClassVar[bool] = False
+    needs_reference_text = False
 
     def count(self, predictions: Reports, references: References) -> Floats:
         of_report = outcomes(predictions, references).sum(axis=1, dtype=np.float64)
         return counts_for_means(*f1_precision_recall(of_report))
-
-    def score(self, totals: Floats) -> dict[str, Floats]:
-        return means(self.scales, totals)

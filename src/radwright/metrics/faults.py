@@ -8,7 +8,7 @@ import numpy as np
 from radwright.labels import load_labeler
 from radwright.labels.faithfulness import KINDS, check_summary
 from radwright.labels.revision import Sentence, read_sentences, stated_in, wording
-from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means, means
+from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means
 from radwright.metrics.reports import References, Reports
 from radwright.studies.hindsight import mentions_communication, refers_to_prior
 
@@ -24,16 +24,13 @@ class Faithfulness(Metric):
     scales: ClassVar[Mapping[str, Scale]] = dict.fromkeys(
         ["unfaithful_rate", *(f"unfaithful_{kind}_rate" for kind in KINDS)], _RATE
     )
-    needs_reference_text: ClassVar[bool] = False
-    rates_references: ClassVar[bool] = True
+    needs_reference_text = False
+    rates_references = True
 
     def count(self, predictions: Reports, references: References) -> Floats:
         pairs = list(zip(references.sources, predictions.originals, strict=True))
         of_pair = {pair: _flag_counts(*pair) for pair in set(pairs)}
         return np.array([of_pair[pair] for pair in pairs], np.float64)
-
-    def score(self, totals: Floats) -> dict[str, Floats]:
-        return means(self.scales, totals)
 
 
 class Hindsight(Metric):
@@ -42,31 +39,25 @@ class Hindsight(Metric):
     scales: ClassVar[Mapping[str, Scale]] = dict.fromkeys(
         ["prior_rate", "communication_rate"], _RATE
     )
-    needs_reference_text: ClassVar[bool] = False
-    rates_references: ClassVar[bool] = True
+    needs_reference_text = False
+    rates_references = True
 
     def count(self, predictions: Reports, references: References) -> Floats:
         texts = predictions.originals
         of_text = {t: (refers_to_prior(t), mentions_communication(t)) for t in set(texts)}
         return counts_for_means(*np.array([of_text[text] for text in texts], np.float64).T)
 
-    def score(self, totals: Floats) -> dict[str, Floats]:
-        return means(self.scales, totals)
-
 
 class Coherence(Metric):
     """The share of reports that repeat a sentence, or both state and deny a CheXpert finding."""
 
     scales: ClassVar[Mapping[str, Scale]] = {"incoherent_rate": _RATE}
-    needs_reference_text: ClassVar[bool] = False
-    rates_references: ClassVar[bool] = True
+    needs_reference_text = False
+    rates_references = True
 
     def count(self, predictions: Reports, references: References) -> Floats:
         reports = read_sentences(predictions.originals, load_labeler())
         return counts_for_means(np.array(list(map(_is_incoherent, reports)), np.float64))
-
-    def score(self, totals: Floats) -> dict[str, Floats]:
-        return means(self.scales, totals)
 
 
 def _is_incoherent(sentences: Sequence[Sentence]) -> bool:

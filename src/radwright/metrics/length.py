@@ -7,19 +7,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means, means
+from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means
 from radwright.metrics.reports import References, Reports
 
 
 class Length(Metric):
     scales: ClassVar[Mapping[str, Scale]] = {"mean_length": Scale(better=None, most=math.inf)}
-    needs_reference_text: ClassVar[bool] = False
+    needs_reference_text = False
 
     def count(self, predictions: Reports, references: References) -> Floats:
         return counts_for_means(word_counts(predictions))
-
-    def score(self, totals: Floats) -> dict[str, Floats]:
-        return means(self.scales, totals)
 
 
 def word_counts(reports: Reports) -> Floats:

@@ -36,7 +36,6 @@ class Meteor(Metric):
     """
 
     scales: ClassVar[Mapping[str, Scale]] = {"meteor": Scale()}
-    needs_reference_text: ClassVar[bool] = True
     variant = "java-1.5"
 
     def __init__(self, settings: Overrides | None = None) -> None:

@@ -4,7 +4,7 @@ Intervals, paired differences and shuffles only ever weigh and add those rows.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -31,11 +31,13 @@ class Metric(ABC):
 
     scales: ClassVar[Mapping[str, Scale]]
     """The scores that it gives, by name."""
-    needs_reference_text: ClassVar[bool]
+    needs_reference_text: ClassVar[bool] = True
     needs_findings: ClassVar[tuple[str, ...]] = ()
     """Those that the label set must have."""
     rates_references: ClassVar[bool] = False
     """Whether it does not compare with the references, so that they can be scored too."""
+    runs_network: ClassVar[bool] = False
+    """Whether the device's precision may move its scores."""
     variant = ""
     """For the signature: the model or version behind its scores, where the name leaves it open."""
 
@@ -43,18 +45,17 @@ class Metric(ABC):
         self.settings = settings or {}
         """The user's `weights` and `device` settings."""
 
-    @property
-    def runs_network(self) -> bool:
-        """Whether the device's precision may move its scores."""
-        return "neural" in type(self).__module__.split(".")
-
     @abstractmethod
     def count(self, predictions: Reports, references: References) -> Floats:
         """Counts that may be added across reports: [reports, counts]."""
 
-    @abstractmethod
     def score(self, totals: Floats) -> dict[str, Floats]:
-        """Each score [...] from summed counts [..., counts]."""
+        """Each score [...] from summed counts [..., counts].
+
+        By default they are means: of a count for each of the `scales`, over the last count.
+        """
+        *sums, reports = np.moveaxis(totals, -1, 0)
+        return {name: ratio(total, reports) for name, total in zip(self.scales, sums, strict=True)}
 
     def score_each(self, counts: Floats) -> dict[str, Floats]:
         """Each report's own scores [reports]. One that only a corpus has is left out."""
@@ -69,9 +70,3 @@ def ratio(part: Floats, whole: Floats) -> Floats:
 def counts_for_means(*values: Floats) -> Floats:
     """Counts for scores that are means over reports: each report's own values, then a 1."""
     return np.column_stack([*values, np.ones(len(values[0]))])
-
-
-def means(names: Iterable[str], totals: Floats) -> dict[str, Floats]:
-    """The scores from summed `counts_for_means`."""
-    *sums, reports = np.moveaxis(totals, -1, 0)
-    return {name: ratio(total, reports) for name, total in zip(names, sums, strict=True)}

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means, means, ratio
+from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means, ratio
 from radwright.metrics.ngrams import Tokenized, ngram_totals, shared_ngrams
 from radwright.metrics.reports import References, Reports
 from radwright.metrics.stems import stemmed_words
@@ -18,13 +18,9 @@ class RougeL(Metric):
     """COCO's: the mean over reports of an F score of the longest common subsequence."""
 
     scales: ClassVar[Mapping[str, Scale]] = {"rouge_l": Scale()}
-    needs_reference_text: ClassVar[bool] = True
 
     def count(self, predictions: Reports, references: References) -> Floats:
         return counts_for_means(_subsequence_f(predictions.tokens, references.tokens, _COCO_BETA))
-
-    def score(self, totals: Floats) -> dict[str, Floats]:
-        return means(self.scales, totals)
 
 
 class StemmedRouge(Metric):
@@ -33,16 +29,12 @@ class StemmedRouge(Metric):
     scales: ClassVar[Mapping[str, Scale]] = dict.fromkeys(
         ["rouge1", "rouge2", "rouge_l_stemmed"], Scale()
     )
-    needs_reference_text: ClassVar[bool] = True
 
     def count(self, predictions: Reports, references: References) -> Floats:
         ours, theirs = _stemmed(predictions.texts), _stemmed(references.texts)
         shared = shared_ngrams(ours, theirs, _ORDERS)
         by_order = _f_score(shared, ngram_totals(ours, _ORDERS), ngram_totals(theirs, _ORDERS))
         return counts_for_means(*by_order.T, _subsequence_f(ours, theirs))
-
-    def score(self, totals: Floats) -> dict[str, Floats]:
-        return means(self.scales, totals)
 
 
 def _stemmed(texts: Sequence[str]) -> Tokenized:

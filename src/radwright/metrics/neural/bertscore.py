@@ -15,8 +15,7 @@ from radwright.core.settings import Overrides
 from radwright.core.sources import Sources
 from radwright.core.texts import BATCH_SIZE, scoring_device, tokenize
 from radwright.core.weights import weights_digest
-from radwright.metrics.metric import Floats, Scale, counts_for_means
-from radwright.metrics.neural.mean import MeanMetric
+from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means
 from radwright.metrics.reports import References, Reports
 
 # The mean F1 of unrelated sentences, as the authors publish it for layer 5 of each model.
@@ -32,10 +31,11 @@ def rescale(f1: float, baseline: float) -> float:
     return (f1 - baseline) / (1 - baseline)
 
 
-class BertScore(MeanMetric):
+class BertScore(Metric):
     scales: ClassVar[Mapping[str, Scale]] = {
         "bertscore": Scale(least=rescale(0, DISTILBERT_BASELINE))
     }
+    runs_network = True
 
     def __init__(self, settings: Overrides | None = None) -> None:
         super().__init__(settings)

@@ -15,11 +15,10 @@ import numpy as np
 
 from radwright.core.settings import Overrides
 from radwright.labels.neural.chexbert import CheXbert
-from radwright.metrics.metric import Floats, Scale, counts_for_means, ratio
+from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means, ratio
 from radwright.metrics.neural.bertscore import DISTILROBERTA_BASELINE, TokenMatcher, rescale
 from radwright.metrics.neural.extractor import load_extractor
 from radwright.metrics.neural.graphs import radcliq_f1
-from radwright.metrics.neural.mean import MeanMetric
 from radwright.metrics.reports import References, Reports
 
 # The least of each input. The most is 1.
@@ -80,10 +79,11 @@ FORMULAS = {
 }
 
 
-class RadCliQ2022(MeanMetric):
+class RadCliQ2022(Metric):
     """The first release, which needs only RadGraph and BLEU-2."""
 
     scales: ClassVar[Mapping[str, Scale]] = {"radcliq_2022": FORMULAS["radcliq_2022"].scale}
+    runs_network = True
 
     def __init__(self, settings: Overrides | None = None) -> None:
         super().__init__(settings)

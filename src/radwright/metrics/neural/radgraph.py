@@ -6,10 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from radwright.core.settings import Overrides
-from radwright.metrics.metric import Floats, Scale, counts_for_means
+from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means
 from radwright.metrics.neural.extractor import load_extractor
 from radwright.metrics.neural.graphs import complete_f1, partial_f1, radcliq_f1, simple_f1
-from radwright.metrics.neural.mean import MeanMetric
 from radwright.metrics.reports import References, Reports
 
 _VARIANTS = {
@@ -20,8 +19,9 @@ _VARIANTS = {
 }
 
 
-class RadGraphF1(MeanMetric):
+class RadGraphF1(Metric):
     scales: ClassVar[Mapping[str, Scale]] = dict.fromkeys(_VARIANTS, Scale())
+    runs_network = True
 
     def __init__(self, settings: Overrides | None = None) -> None:
         super().__init__(settings)

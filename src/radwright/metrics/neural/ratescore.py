@@ -14,14 +14,14 @@ from radwright.core.settings import Overrides
 from radwright.core.sources import Sources
 from radwright.core.texts import scoring_device
 from radwright.core.weights import weights_digest
-from radwright.metrics.metric import Floats, Scale, counts_for_means
-from radwright.metrics.neural.mean import MeanMetric
+from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means
 from radwright.metrics.neural.optional import import_extra, silenced
 from radwright.metrics.reports import References, Reports
 
 
-class RaTEScore(MeanMetric):
+class RaTEScore(Metric):
     scales: ClassVar[Mapping[str, Scale]] = {"ratescore": Scale()}
+    runs_network = True
 
     def __init__(self, settings: Overrides | None = None) -> None:
         super().__init__(settings)
