@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from radwright.imaging.xray import image_digest, read_augmented_xray, read_xray
+from radwright.imaging.xray import image_digest, open_xray, random_view, read_xray
 
 RAMP = np.tile(np.linspace(0, 1, 64), (64, 1))
 GREY = Image.fromarray(np.round(RAMP * 255).astype(np.uint8))
@@ -35,7 +35,7 @@ def test_a_rotation_tag_is_applied(tmp_path):
 def test_augmentation_crops_and_mirrors(tmp_path):
     GREY.save(tmp_path / "a.png")
     rng = np.random.default_rng(0)
-    views = [read_augmented_xray(tmp_path / "a.png", 32, rng) for _ in range(12)]
+    views = [random_view(open_xray(tmp_path / "a.png", 32), 32, rng) for _ in range(12)]
     assert {round(float(view[0, -1] - view[0, 0]), 1) for view in views} == {-0.9, 0.9}
     assert len({view.tobytes() for view in views}) == 12
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 import pytest
 import torch
 import transformers as hf
-from tiny import FP32
+from tiny import FP32, tiny_model
 
 from radwright import UserError
 from radwright.core.device import choose_device
 from radwright.models.backbone import Backbone
+from radwright.models.scaler import FeatureScaler
 from radwright.models.xray_encoder import XrayEncoder, XraySettings
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -140,3 +141,24 @@ def test_a_backbone_published_without_its_pooler_has_a_steady_cache_key(tmp_path
 def test_a_backbone_that_masks_patches_is_refused(tmp_path):
     with pytest.raises(UserError, match="at random"):
         XrayEncoder(Backbone.load(publish(hf.ViTMAEConfig(**VIT), tmp_path)), XraySettings())
+
+
+def test_only_a_backbone_that_is_not_a_checkpoint_s_is_known_to_be_fixed(base_checkpoint, tmp_path):
+    (tmp_path / "link").symlink_to(base_checkpoint / "backbone")
+    (tmp_path / "backbone").mkdir()
+    ours = base_checkpoint / "backbone", tmp_path / "link", tmp_path / "moved" / "backbone"
+    assert not any(encoder(backbone=str(folder)).fixed for folder in ours)
+    assert encoder(backbone=str(tmp_path / "backbone")).fixed
+    assert encoder(backbone="facebook/dinov2-small").fixed
+
+
+def test_the_scaler_is_fitted_as_if_all_features_were_held(phantoms):
+    views = replace(phantoms[0], image_names=phantoms[0].image_names + phantoms[9].image_names)
+    studies = [views, *phantoms[1:6]]
+    model = tiny_model(studies, changes={"model.train_backbone": False})
+    streamed, held = (FeatureScaler(*model.features(phantoms[:1])[0].shape) for _ in range(2))
+    torch.manual_seed(0)
+    model.fit_scaler(streamed, studies)
+    torch.manual_seed(0)
+    held.fit(torch.cat([model.features([study])[0] for study in studies]))
+    torch.testing.assert_close(streamed.state_dict(), held.state_dict(), rtol=1e-3, atol=1e-2)

@@ -2,12 +2,12 @@
 
 import errno
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 from radwright.core.errors import Problems, UserError, shown
 from radwright.core.progress import progress
+from radwright.imaging.threads import in_threads
 from radwright.studies.study import Study
 
 _MISSING = "Missing image"
@@ -54,30 +54,35 @@ def check_files(
 ) -> None:
     """Run `check` once on each path, and add its fault for every row that names the path."""
 
-    def fault_of(path: Path) -> Fault | None:
+    def fault_of(name: str) -> Fault | None:
         try:
             with _access():
-                check(path)
+                check(Path(name))
         except Fault as fault:
             return Fault(fault.cause, fault.remedy, fault.detail)  # its traceback holds pixels
         return None
 
-    paths = list(dict.fromkeys(path for study in studies for path in study.images))
+    files = distinct_files(studies)
     faults = {}
-    with ThreadPoolExecutor() as pool, progress(task, len(paths)) as advance:
-        for path, found in zip(paths, pool.map(fault_of, paths), strict=True):
+    with progress(task, len(files)) as advance:
+        for file, found in zip(files, in_threads(fault_of, files), strict=True):
             if found:
-                faults[path] = found
+                faults[file] = found
             advance(1)
 
     for study in studies:
         if not study.image_names:
             problems.add("No image", "Name one, or remove the row.", study.place)
         for name, path in zip(study.image_names, study.images, strict=True):
-            if found := faults.get(path):
+            if found := faults.get(str(path)):
                 is_a_path = found.cause != _MISSING or name.lower().endswith(_SUFFIXES)
                 place = f"{study.place}: {name if is_a_path else shown(name)}"
                 problems.add(found.cause, found.remedy, found.at(place if study.row else name))
+
+
+def distinct_files(studies: Sequence[Study]) -> list[str]:
+    """The paths as text, which takes a third of the memory."""
+    return list(dict.fromkeys(str(path) for study in studies for path in study.images))
 
 
 def missing(detail: str = "") -> Fault:

@@ -1,5 +1,6 @@
 """CT volumes, from NIfTI or DICOM, in Hounsfield units on a model's grid."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
@@ -17,6 +18,7 @@ from radwright.imaging.ct.grid import Grid
 from radwright.imaging.ct.scan import AIR, Scan
 from radwright.imaging.ct.units import in_hounsfield_units, units_fault
 from radwright.imaging.faults import Fault, check_files, missing, reading
+from radwright.imaging.file_times import seconds_to_settle
 from radwright.imaging.formats import is_description, is_dicom, is_nifti
 from radwright.studies.study import Study
 
@@ -71,7 +73,9 @@ def volume_digest(path: Path) -> str:
     """
     with reading(path):
         described = _described(path)
-        statuses = [(str(file.resolve()), file.stat()) for file in _files(described.volume)]
+        files = _files(described.volume.resolve())
+        statuses = [(str(f.resolve() if f.is_symlink() else f), f.stat()) for f in files]
+    time.sleep(max((seconds_to_settle(status) for _, status in statuses), default=0))
     return digest(
         described.model_dump(exclude={"volume"}),
         [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in statuses],

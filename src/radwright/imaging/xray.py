@@ -1,7 +1,6 @@
 """X-rays from PNG, JPEG and DICOM files."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from PIL import Image, ImageOps
 
 from radwright.core.errors import Problems
 from radwright.imaging.faults import Fault, check_files, decoding, reading
+from radwright.imaging.file_times import seconds_to_settle
 from radwright.imaging.formats import is_description, is_dicom, is_nifti
 from radwright.imaging.pictures import check_size, ct_as_xray, oversized, stretched
 from radwright.studies.study import Study
@@ -23,18 +23,22 @@ _SUFFIXES = (".png", ".jpg", ".jpeg")
 _CORRUPT = "Corrupt image", "Replace it with a whole PNG or JPEG file."
 _NOT_AN_IMAGE = "Not a PNG, JPEG or DICOM file", "Convert it, or name an image file."
 
+_digests: dict[int, str] = {}  # by a hash of the file's status, so that millions take little room
+
 
 def read_xray(path: Path, size: int) -> NDArray[np.float32]:
     """The whole picture squashed to `size` × `size`, from 0 (black) to 1 (white)."""
+    return _unit_range(open_xray(path, size).resize((size, size), Image.Resampling.BICUBIC))
+
+
+def open_xray(path: Path, size: int) -> Image.Image:
+    """Upright and grey, from 0 to 255, with all the detail that a view of `size` can show."""
     with reading(path):
-        picture = _open(path, size).resize((size, size), Image.Resampling.BICUBIC)
-    return _unit_range(picture)
+        return _open(path, size)
 
 
-def read_augmented_xray(path: Path, size: int, rng: np.random.Generator) -> NDArray[np.float32]:
+def random_view(picture: Image.Image, size: int, rng: np.random.Generator) -> NDArray[np.float32]:
     """R2Gen's training view: a random square of 7/8 the short side, mirrored half the time."""
-    with reading(path):
-        picture = _open(path, size)
     side = min(picture.size) * 7 / 8
     left, top = rng.random(2) * (np.array(picture.size) - side)
     box = (left, top, left + side, top + side)
@@ -44,30 +48,41 @@ def read_augmented_xray(path: Path, size: int, rng: np.random.Generator) -> NDAr
 
 def read_picture(path: Path, longer_side: int) -> Image.Image:
     """An X-ray in its own proportions, as processors expect a photograph."""
-    with reading(path):
-        picture = _open(path, longer_side)
-        picture.thumbnail((longer_side, longer_side), Image.Resampling.BICUBIC)
-        return picture.convert("L").convert("RGB")
+    picture = open_xray(path, longer_side)
+    picture.thumbnail((longer_side, longer_side), Image.Resampling.BICUBIC)
+    return picture.convert("L").convert("RGB")
 
 
 def image_digest(path: Path) -> str:
-    """A name for a file's content, read again only if the file has changed."""
-    status = path.stat()
-    return _digest(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    """A name for a file's content, read again only if the file may have changed."""
+    with reading(path):
+        return _digest(path)
 
 
 def check_images(studies: Sequence[Study], problems: Problems) -> None:
     """Decode every image, so that none fails hours into training."""
-    check_files(studies, problems, lambda path: _open(path, 1), "Checking images")
+
+    def check(path: Path) -> None:
+        _open(path, 1)
+        _digest(path)  # while it is in memory, which saves the caches a pass over the disk
+
+    check_files(studies, problems, check, "Checking images")
 
 
-@cache
-def _digest(path: Path, *file_status: int) -> str:
-    return xxhash.xxh3_128_hexdigest(path.read_bytes())
+def _digest(path: Path) -> str:
+    status = path.stat()
+    marks = str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    key = xxhash.xxh3_128_intdigest(repr(marks).encode())
+    if known := _digests.get(key):
+        return known
+    is_settled = not seconds_to_settle(status)
+    content = xxhash.xxh3_128_hexdigest(path.read_bytes())
+    if is_settled:
+        _digests[key] = content
+    return content
 
 
 def _open(path: Path, size: int) -> Image.Image:
-    """An upright grey picture whose values run from 0 to 255."""
     if is_nifti(path) or is_description(path):
         raise ct_as_xray()
     if path.is_dir():

@@ -1,12 +1,13 @@
 """A study's CT volumes to features. Volumes are read as they are needed, a few at a time."""
 
 import math
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import PositiveInt, model_validator
 from safetensors.torch import load_model, save_model
 from torch import Tensor
@@ -17,6 +18,7 @@ from radwright.core.device import Device
 from radwright.core.errors import UserError
 from radwright.core.settings import Overrides
 from radwright.core.weights import weights_digest
+from radwright.imaging.threads import in_threads
 from radwright.imaging.volume import READER_VERSION, Grid, read_volume, volume_digest
 from radwright.models.backbone import SCRATCH
 from radwright.models.checkpoint import Checkpoint
@@ -29,7 +31,7 @@ _WEIGHTS_FILE = "ct_encoder.safetensors"
 _VOXELS_AT_ONCE = 2**25
 _MOST_READERS = 4  # each holds a whole volume at the scanner's resolution
 _VOLUMES_FOR_STATISTICS = 256
-_STORED = torch.int16
+_STORED = np.dtype(np.int16)
 
 
 class CtSettings(VitSettings):
@@ -90,55 +92,64 @@ class CtEncoder(ImageEncoder):
             device.arithmetic,
         )
 
-    def file_digest(self, path: Path) -> str:
+    def prepare(self, studies: Sequence[Study]) -> None:
+        if isinstance(self.vit.embed, Deviations) and not self.pretrained:
+            parts = self._inputs(
+                image_paths(studies[:: 1 + len(studies) // _VOLUMES_FOR_STATISTICS])
+            )
+            self.vit.embed.fit(self.vit.patches(one)[0] for part in parts for one in part.split(1))
+
+    def _fresh_digest(self, path: Path) -> str:
         return volume_digest(path)
 
-    def cache_features(self, studies: Sequence[Study], device: Device) -> None:
+    @property
+    def _cacheable(self) -> bool:
+        return True
+
+    def _fill_cache(self, paths: Iterable[Path], device: Device) -> None:
         grid = self.settings.grid
         depends_on = grid.shape, grid.spacing, READER_VERSION
-        self._volumes = FileCache("volumes", depends_on, volume_digest)
+        self._volumes = FileCache("volumes", depends_on, self.file_digest)
         if self.frozen:
-            super().cache_features(studies, device)
+            super()._fill_cache(paths, device)
             return
         self._volumes.fill(
-            image_paths(studies),
-            self._read,
+            paths,
+            self._prepared,
             row_bytes=math.prod(grid.shape) * _STORED.itemsize,
             batch_size=self._files_at_once,
             task="Preparing volumes",
         )
 
-    def prepare(self, studies: Sequence[Study]) -> None:
-        if isinstance(self.vit.embed, Deviations) and not self.pretrained:
-            paths = image_paths(studies[:: 1 + len(studies) // _VOLUMES_FOR_STATISTICS])
-            self.vit.embed.fit(self.vit.patches(self._prepared([path]))[0] for path in paths)
+    @property
+    def _encoded_at_once(self) -> int:
+        return max(_VOXELS_AT_ONCE // math.prod(self.settings.grid.shape), 1)
 
     @property
     def _files_at_once(self) -> int:
-        return max(_VOXELS_AT_ONCE // math.prod(self.settings.grid.shape), 1)
+        """Enough for all readers, even where the network takes one volume at a time."""
+        return self._encoded_at_once * math.ceil(_MOST_READERS / self._encoded_at_once)
 
-    def _run(self, paths: Sequence[Path]) -> Tensor:
-        step = self._files_at_once
-        return torch.cat([self._encode(paths[n : n + step]) for n in range(0, len(paths), step)])
-
-    def _encode(self, paths: Sequence[Path]) -> Tensor:
-        tokens = self.vit(self._prepared(paths))
-        pooled = functional.avg_pool3d(tokens.float().movedim(-1, 1), self.settings.pooling)
-        return pooled.flatten(2).mT
-
-    def _prepared(self, paths: Sequence[Path]) -> Tensor:
-        volumes = self._volumes.rows(paths) if self._volumes else None
-        return (self._read(paths) if volumes is None else volumes).to(self._place)
+    def _encode(self, inputs: Tensor) -> Tensor:
+        pooled = [
+            functional.avg_pool3d(self.vit(volumes).float().movedim(-1, 1), self.settings.pooling)
+            for volumes in inputs.split(self._encoded_at_once)
+        ]
+        return torch.cat([tokens.flatten(2).mT for tokens in pooled])
 
     def _read(self, paths: Sequence[Path]) -> Tensor:
+        volumes = self._volumes.rows(paths) if self._volumes else None
+        return self._prepared(paths) if volumes is None else volumes
+
+    def _prepared(self, paths: Sequence[Path]) -> Tensor:
         """In whole Hounsfield units, cached or not, so that the cache changes no result."""
 
-        def read(path: Path) -> Tensor:
-            hounsfield = torch.from_numpy(read_volume(path, self.settings.grid))
-            return hounsfield.round().clamp_(max=torch.iinfo(_STORED).max).to(_STORED)
+        def read(path: Path) -> NDArray[np.int16]:
+            hounsfield = read_volume(path, self.settings.grid)
+            hounsfield.clip(max=np.iinfo(_STORED).max, out=hounsfield)
+            return hounsfield.round(out=hounsfield).astype(_STORED)
 
-        with ThreadPoolExecutor(min(torch.get_num_threads(), _MOST_READERS)) as pool:
-            return torch.stack(list(pool.map(read, paths)))
+        return torch.from_numpy(np.stack(list(in_threads(read, paths, _MOST_READERS))))
 
 
 def default_sizes(study_count: int, device: Device) -> dict[str, Any]:

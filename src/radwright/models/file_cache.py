@@ -1,6 +1,6 @@
 """What is computed from each image file, kept on disk while the cache's budget allows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,21 +20,25 @@ class FileCache:
 
     def fill(
         self,
-        paths: Sequence[Path],
+        paths: Iterable[Path],
         compute: Callable[[Sequence[Path]], Tensor],
         *,
         row_bytes: int,
         batch_size: int,
         task: str,
-    ) -> None:
-        """Compute the rows that are missing, unless together they are past the budget."""
-        files = {self._key(path): path for path in paths}
-        needed = row_bytes * sum(key not in self._cache for key in files)
+    ) -> bool:
+        """Compute the rows that are missing. False if together they are past the budget."""
+        names = {self._key(path): str(path) for path in paths}  # a third of a Path's memory
+        needed = row_bytes * sum(key not in self._cache for key in names)
         if not fits_budget(needed, f"The {self._kind}"):
-            return
+            return False
         self._cache.fill(
-            files, lambda batch: compute(batch).cpu().numpy(), batch_size=batch_size, task=task
+            names,
+            lambda batch: compute(list(map(Path, batch))).cpu().numpy(),
+            batch_size=batch_size,
+            task=task,
         )
+        return True
 
     def rows(self, paths: Sequence[Path]) -> Tensor | None:
         """The rows of these files, if all of them are there."""

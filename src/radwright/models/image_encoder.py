@@ -1,7 +1,7 @@
 """What X-ray and CT encoders share, and what the models that read through one do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, Self
 
@@ -10,14 +10,20 @@ from torch import Tensor, nn
 
 from radwright.core.cache import digest
 from radwright.core.device import Device
+from radwright.imaging.faults import distinct_files
+from radwright.imaging.threads import in_threads
 from radwright.models.backbone import SCRATCH
 from radwright.models.file_cache import FileCache
 from radwright.models.interface import Condition, ReportModel
+from radwright.models.read_ahead import ReadAhead, pinned
 from radwright.models.scaler import FeatureScaler
 from radwright.studies.study import Study
 
 _STUDIES_FOR_STATISTICS = 2048
 _EVIDENCE_TOKENS = 64
+# The cache is built in runs of parts, and only a run's first part is waited for.
+_MOST_PARTS_IN_A_RUN = 16
+_MOST_BYTES_IN_A_RUN = 2**27
 
 
 class ImageEncoder(nn.Module, ABC):
@@ -33,6 +39,8 @@ class ImageEncoder(nn.Module, ABC):
         super().__init__()
         self.pretrained = backbone_name != SCRATCH
         self._features: FileCache | None = None
+        self._digests: dict[str, str] = {}
+        self._ahead = ReadAhead()
 
     @abstractmethod
     def save(self, checkpoint: Path) -> None: ...
@@ -42,10 +50,14 @@ class ImageEncoder(nn.Module, ABC):
         """A name for all that features depend on besides the file."""
 
     @abstractmethod
-    def file_digest(self, path: Path) -> str: ...
+    def _fresh_digest(self, path: Path) -> str: ...
 
     @abstractmethod
-    def _run(self, paths: Sequence[Path]) -> Tensor:
+    def _read(self, paths: Sequence[Path]) -> Tensor:
+        """The backbone's input, on the CPU. It may be called in another thread."""
+
+    @abstractmethod
+    def _encode(self, inputs: Tensor) -> Tensor:
         """[files, tokens, width]"""
 
     @property
@@ -64,6 +76,14 @@ class ImageEncoder(nn.Module, ABC):
     def _augmenting(self) -> bool:
         return False
 
+    @property
+    def _cacheable(self) -> bool:
+        return self.frozen and not self._augmenting
+
+    @property
+    def _uses_cache(self) -> bool:
+        return self._features is not None and not self._augmenting
+
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         for backbone in self.children():  # frozen means its running statistics too
@@ -74,39 +94,75 @@ class ImageEncoder(nn.Module, ABC):
         """Take from the training studies whatever statistics a new backbone needs."""
 
     def cache_features(self, studies: Sequence[Study], device: Device) -> None:
-        if not self.frozen or self._augmenting:
-            return
+        """Every command starts here, so nothing that was known of a file outlasts it."""
+        self._ahead.forget()
+        self._features, self._digests = None, {}
+        if studies and self._cacheable:
+            files = distinct_files(studies)
+            digests = in_threads(self._fresh_digest, map(Path, files))
+            self._digests = dict(zip(files, digests, strict=True))
+            self._fill_cache(map(Path, files), device)
 
-        @torch.no_grad()
-        def compute(paths: Sequence[Path]) -> Tensor:
-            with device.autocast():
-                return self._run(paths).half()
+    def file_digest(self, path: Path) -> str:
+        """As it was when the cache was filled, so that no batch has to visit the files."""
+        return self._digests.get(str(path)) or self._fresh_digest(path)
 
-        self._features = FileCache("features", self.fingerprint(device), self.file_digest)
-        self._features.fill(
-            image_paths(studies),
-            compute,
-            row_bytes=self.token_count * self.feature_width * torch.half.itemsize,
-            batch_size=self._files_at_once,
-            task="Encoding images",
-        )
+    def prefetch(self, studies: Sequence[Study]) -> None:
+        paths = image_paths(studies)
+        if self._uses_cache:
+            self._ahead.start(self._cached_features, paths)
+        elif paths:
+            self._ahead.start(self._pinned_inputs, paths[: self._part_size(paths)])
 
     def forward(self, studies: Sequence[Study]) -> list[Tensor]:
         """For each study, the tokens of all its files: [files × tokens, width]."""
         paths = image_paths(studies)
-        features = self._features.rows(paths) if self._features and not self._augmenting else None
+        features = self._ahead.take(self._cached_features, paths) if self._uses_cache else None
         if features is None:
             features = self._run(paths)
         if self.frozen:  # rounded as the cache rounds, so that results never depend on it
             features = features.half()
-        files = features.to(self._place).float().split([len(s.image_names) for s in studies])
-        return [tokens.flatten(0, 1) for tokens in files]
+        features = features.to(self._place, non_blocking=True).float()
+        return by_study(features, studies)
 
     def pooled(self, features: Sequence[Tensor], most_tokens: int) -> Tensor:
         """[studies, tokens, width]: the mean of each study's views, with runs of tokens merged."""
         count = self.token_count
         channels = torch.stack([each.unflatten(0, (-1, count)).mean(0).T for each in features])
         return nn.functional.adaptive_avg_pool1d(channels, min(count, most_tokens)).mT
+
+    def _fill_cache(self, paths: Iterable[Path], device: Device) -> None:
+        @torch.no_grad()
+        def compute(paths: Sequence[Path]) -> Tensor:
+            with device.autocast():
+                return torch.cat([self._encode(part).half() for part in self._inputs(paths)])
+
+        row_bytes = self.token_count * self.feature_width * torch.half.itemsize
+        parts = min(_MOST_BYTES_IN_A_RUN // (row_bytes * self._files_at_once), _MOST_PARTS_IN_A_RUN)
+        run = self._files_at_once * max(parts, 1)
+        cache = FileCache("features", self.fingerprint(device), self.file_digest)
+        if cache.fill(paths, compute, row_bytes=row_bytes, batch_size=run, task="Encoding images"):
+            self._features = cache
+
+    def _cached_features(self, paths: Sequence[Path]) -> Tensor | None:
+        rows = self._features.rows(paths) if self._features else None
+        return None if rows is None else pinned(rows, self._place)
+
+    def _run(self, paths: Sequence[Path]) -> Tensor:
+        return torch.cat([self._encode(part) for part in self._inputs(paths)])
+
+    def _inputs(self, paths: Sequence[Path]) -> Iterator[Tensor]:
+        """A few files at a time, on the device. The next few are read meanwhile."""
+        size = self._part_size(paths)
+        parts = [paths[start : start + size] for start in range(0, len(paths), size)]
+        for part in self._ahead.each(self._pinned_inputs, parts):
+            yield part.to(self._place, non_blocking=True)
+
+    def _pinned_inputs(self, paths: Sequence[Path]) -> Tensor:
+        return pinned(self._read(paths), self._place)
+
+    def _part_size(self, paths: Sequence[Path]) -> int:
+        return self._files_at_once
 
 
 class ImageReportModel(ReportModel[Condition]):
@@ -118,6 +174,11 @@ class ImageReportModel(ReportModel[Condition]):
     def cache_features(self, studies: Sequence[Study]) -> None:
         self.encoder.cache_features(studies, self.device)
 
+    def prefetch(self, studies: Sequence[Study]) -> None:
+        for part in self.children():
+            if isinstance(part, ImageEncoder):
+                part.prefetch(studies)
+
     def prepare(self, studies: Sequence[Study]) -> None:
         self.encoder.prepare(studies)
 
@@ -128,7 +189,8 @@ class ImageReportModel(ReportModel[Condition]):
             sample = studies[:: 1 + len(studies) // _STUDIES_FOR_STATISTICS]
             self.eval()
             with self.device.autocast():
-                scaler.fit(torch.cat([self.encoder([study])[0] for study in sample]))
+                tokens = (self.encoder([study])[0] for study in sample)
+                scaler.fit(_stand_ins(tokens, self.encoder.token_count))
 
     def features(self, studies: Sequence[Study]) -> list[Tensor]:
         features: list[Tensor] = self.encoder(studies)
@@ -152,3 +214,20 @@ class ImageReportModel(ReportModel[Condition]):
 
 def image_paths(studies: Sequence[Study]) -> list[Path]:
     return [path for study in studies for path in study.images]
+
+
+def by_study(features: Tensor, studies: Sequence[Study]) -> list[Tensor]:
+    """[files, tokens, width] as each study's [files × tokens, width]."""
+    return [own.flatten(0, 1) for own in features.split([len(s.image_names) for s in studies])]
+
+
+def _stand_ins(features: Iterable[Tensor], token_count: int) -> Tensor:
+    """The tokens of two views with the mean and variance of all these, which are never held."""
+    count, sums = 0, torch.zeros(())
+    for tokens in features:
+        views = tokens.double().unflatten(0, (-1, token_count))
+        count += len(views)
+        sums = sums + torch.stack([views, views.square()]).sum(1)
+    mean, mean_square = sums / count
+    deviation = (mean_square - mean.square()).clamp(min=0).sqrt()
+    return torch.cat([mean - deviation, mean + deviation]).float()

@@ -1,13 +1,15 @@
 """A study's X-rays to features."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import repeat
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from PIL.Image import Image
 from pydantic import Field, PositiveInt
 from torch import Tensor
 
@@ -17,16 +19,21 @@ from radwright.core.errors import UserError
 from radwright.core.hub import PROVENANCE
 from radwright.core.settings import Overrides, Settings
 from radwright.core.weights import state_digest
-from radwright.imaging.xray import READER_VERSION, image_digest, read_augmented_xray, read_xray
+from radwright.imaging.threads import in_threads
+from radwright.imaging.xray import READER_VERSION, image_digest, open_xray, random_view, read_xray
 from radwright.models.backbone import SCRATCH, Backbone
-from radwright.models.image_encoder import ImageEncoder
+from radwright.models.checkpoint import MANIFEST
+from radwright.models.image_encoder import ImageEncoder, image_paths
+from radwright.models.read_ahead import pinned
 from radwright.models.text.adapters import add_adapters, folded_weights, without_adapters
+from radwright.studies.study import Study
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 
 _FOLDER = "backbone"
 _QUERIES_AND_VALUES = {"q_proj", "v_proj", "query", "value"}
 _IMAGES_AT_ONCE = {"cpu": 4, "cuda": 64}  # a small batch stays in a processor's caches
+_MOST_OPEN_PIXELS = 2**27
 
 
 class XraySettings(Settings):
@@ -60,8 +67,7 @@ class XrayEncoder(ImageEncoder):
         super().__init__(settings.backbone)
         self.backbone = backbone.requires_grad_(settings.train_backbone).eval()
         self.settings = settings
-        is_ours = Path(settings.backbone).name == _FOLDER  # perhaps trained on these very studies
-        self.fixed = not (settings.train_backbone or is_ours)
+        self.fixed = not (settings.train_backbone or _may_be_ours(Path(settings.backbone)))
         try:
             with torch.no_grad():
                 ramp = torch.linspace(0, 1, backbone.size).expand(1, backbone.size, -1)
@@ -116,27 +122,68 @@ class XrayEncoder(ImageEncoder):
             device.arithmetic,
         )
 
-    def file_digest(self, path: Path) -> str:
+    def prefetch(self, studies: Sequence[Study]) -> None:
+        if self._cropping:
+            self._ahead.start(self._open, image_paths(studies))
+        else:
+            super().prefetch(studies)
+
+    def _fresh_digest(self, path: Path) -> str:
         return image_digest(path)
 
     @property
     def _files_at_once(self) -> int:
         return _IMAGES_AT_ONCE[self._place.type]
 
+    def _part_size(self, paths: Sequence[Path]) -> int:
+        return len(paths) if self.backbone.training else self._files_at_once  # for batch norms
+
     @property
     def _augmenting(self) -> bool:
         return self.training and self.settings.augment
 
+    @property
+    def _cropping(self) -> bool:
+        return self._augmenting
+
+    def _read(self, paths: Sequence[Path]) -> Tensor:
+        pictures = in_threads(partial(read_xray, size=self.backbone.size), paths)
+        return torch.from_numpy(np.stack(list(pictures)))
+
+    def _encode(self, inputs: Tensor) -> Tensor:
+        features: Tensor = self.backbone(inputs, self.settings.grid)
+        return features
+
     def _run(self, paths: Sequence[Path]) -> Tensor:
-        size = repeat(self.backbone.size)
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            if self._augmenting:
-                rngs = map(np.random.default_rng, torch.randint(2**62, (len(paths),)).tolist())
-                pictures = list(pool.map(read_augmented_xray, paths, size, rngs))
-            else:
-                pictures = list(pool.map(read_xray, paths, size))
-        pixels = torch.from_numpy(np.stack(pictures)).to(self._place)
-        at_once = len(paths) if self.backbone.training else self._files_at_once
-        return torch.cat(
-            [self.backbone(part, self.settings.grid) for part in pixels.split(at_once)]
-        )
+        if not self._cropping:
+            return super()._run(paths)
+        pixels = pinned(self._random_views(paths), self._place).to(self._place, non_blocking=True)
+        return torch.cat([self._encode(part) for part in pixels.split(self._part_size(paths))])
+
+    def _random_views(self, paths: Sequence[Path]) -> Tensor:
+        """Files are decoded ahead, but cropped only now, so that the draws keep their order."""
+        size, seeds = self.backbone.size, torch.randint(2**62, (len(paths),)).tolist()
+
+        def view(of: tuple[Path, int, Image | None]) -> NDArray[np.float32]:
+            path, seed, picture = of
+            return random_view(picture or open_xray(path, size), size, np.random.default_rng(seed))
+
+        views = in_threads(view, zip_longest(paths, seeds, self._ahead.take(self._open, paths)))
+        return torch.from_numpy(np.stack(list(views)))
+
+    def _open(self, paths: Sequence[Path]) -> list[Image]:
+        """As many of the first pictures as may be held at their full size."""
+        pictures, room = [], _MOST_OPEN_PIXELS
+        for picture in in_threads(partial(open_xray, size=self.backbone.size), paths):
+            pictures.append(picture)
+            if (room := room - picture.width * picture.height) < 0:
+                break
+        return pictures
+
+
+def _may_be_ours(backbone: Path) -> bool:
+    """A checkpoint's backbone may have been trained on the very studies that it is now given."""
+    if not backbone.is_dir():  # a hub name, or a folder that has moved and cannot be asked
+        return backbone.name == _FOLDER
+    # A family's second encoder lies one folder deeper.
+    return any((folder / MANIFEST).is_file() for folder in backbone.resolve().parents[:2])

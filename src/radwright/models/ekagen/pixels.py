@@ -1,12 +1,9 @@
 """EKAGen's X-ray encoder: DETR's way with a ResNet, dimmed pixels, and its own augmentation."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import repeat
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import ResNetModel
@@ -14,10 +11,9 @@ from transformers import ResNetModel
 from radwright.core.cache import digest
 from radwright.core.device import Device
 from radwright.core.errors import UserError
-from radwright.imaging.xray import read_xray
 from radwright.models.backbone import Backbone
 from radwright.models.ekagen.settings import EKAGenSettings
-from radwright.models.image_encoder import image_paths
+from radwright.models.image_encoder import by_study, image_paths
 from radwright.models.xray_encoder import XrayEncoder
 from radwright.studies.study import Study
 
@@ -53,21 +49,21 @@ class PixelEncoder(XrayEncoder):
 
     def dimmed(self, studies: Sequence[Study], brightness: Tensor) -> list[Tensor]:
         """As `forward`, with each view's pixels scaled by `brightness` [views, size, size]."""
-        views = self._run(image_paths(studies), brightness).float()
-        return [each.flatten(0, 1) for each in views.split([len(s.image_names) for s in studies])]
+        return by_study(self._run(image_paths(studies), brightness).float(), studies)
+
+    @property
+    def _cropping(self) -> bool:
+        return False
 
     def _run(self, paths: Sequence[Path], brightness: Tensor | None = None) -> Tensor:
         if brightness is None and not self._augmenting:
             return super()._run(paths)
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            pictures = list(pool.map(read_xray, paths, repeat(self.backbone.size)))
-        pixels = torch.from_numpy(np.stack(pictures)).to(self._place)
+        pixels = torch.cat(list(self._inputs(paths)))
         if brightness is not None:
             pixels = pixels * brightness
         if self._augmenting:
             pixels = torch.stack([_augmented(picture) for picture in pixels])
-        features: Tensor = self.backbone(pixels, self.settings.grid)
-        return features
+        return self._encode(pixels)
 
 
 def _dilate(stage: nn.Module) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import torch
+from PIL.Image import Image
 from torch import Tensor, nn
 from transformers import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING, AutoConfig
 
@@ -14,9 +15,11 @@ from radwright.core.cache import digest
 from radwright.core.device import Device
 from radwright.core.errors import UserError
 from radwright.core.settings import Overrides
+from radwright.imaging.threads import in_threads
 from radwright.imaging.xray import READER_VERSION, image_digest, read_picture
 from radwright.models.decoding import Decoding, decode
 from radwright.models.interface import Plan, ReportModel
+from radwright.models.read_ahead import ReadAhead, pinned
 from radwright.models.text.continuations import summed_log_probs
 from radwright.models.vision_language.adapted import AdaptedNetwork, check_rank
 from radwright.models.vision_language.architecture import Sight
@@ -31,6 +34,7 @@ from radwright.studies.study import Study
 _NETWORK, _ADAPTERS = "network", "adapters"
 _TRAINING = {"learning_rate": 2e-4, "epochs": 3, "batch_size": 8}
 _DECODING = Decoding(beams=1, batch_size=8)
+_READ_AT_ONCE = 8
 
 
 class VisionLanguage(ReportModel[list[Sight]]):
@@ -50,6 +54,7 @@ class VisionLanguage(ReportModel[list[Sight]]):
         self._text_config = network.get_decoder().config
         self._positions = getattr(self._text_config, "max_position_embeddings", None) or 2**31
         self._sights: SightCache | None = None
+        self._ahead = ReadAhead()
 
     @classmethod
     def plan(cls, preset: str, study_count: int, device: Device, overrides: Overrides) -> Plan:
@@ -92,6 +97,7 @@ class VisionLanguage(ReportModel[list[Sight]]):
     def place_on(self, device: Device) -> Self:
         self.adapted.set_precision(device)
         self._sights = None
+        self._ahead.forget()
         return super().place_on(device)
 
     def fingerprint(self) -> str:
@@ -104,28 +110,40 @@ class VisionLanguage(ReportModel[list[Sight]]):
 
     def cache_features(self, studies: Sequence[Study]) -> None:
         """Training and alignment both start here, so this is where an architecture is tried."""
+        self._ahead.forget()
         try:
             with self.eval().device.autocast():
                 for sight in self.encode(studies[:1]):
-                    check_agreement(self.architecture, sight, bf16=self.device.bf16)
+                    check_agreement(self.architecture, sight, bf16=self.device.half is not None)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             kind = self.adapted.network.config.model_type
             raise unsupported(kind, f"its first study failed with {error!r}") from error
         self._sights = SightCache(self._sight_fingerprint())
-        self._sights.fill({self.input_fingerprint(study): study for study in studies}, self._see)
+        keys = in_threads(self.input_fingerprint, studies)
+        self._sights.fill(dict(zip(keys, studies, strict=True)), self._see_each)
+
+    def prefetch(self, studies: Sequence[Study]) -> None:
+        self._ahead.start(self._read, studies)
 
     def prepare(self, studies: Sequence[Study]) -> None:
         """The processor has the statistics that the model was published with."""
 
     def features(self, studies: Sequence[Study]) -> list[Any]:
         """Each study's sight, which is several tensors."""
-        keys = list(map(self.input_fingerprint, studies))
-        sights = {key: self._sight(s) for key, s in dict(zip(keys, studies, strict=True)).items()}
-        return [sights[key] for key in keys]
+        sights: dict[str, Sight] = {}
+        read = self._ahead.take(self._read, studies)
+        for study, (key, stored) in zip(studies, read, strict=True):
+            if key not in sights:
+                sights[key] = self._sight(stored)
+                self._check_room(study, sights[key])
+        return [sights[key] for key, _ in read]
 
     def condition(self, features: Sequence[Any]) -> list[Sight]:
         place = self.device.place
-        return [{name: part.to(place) for name, part in sight.items()} for sight in features]
+        return [
+            {name: part.to(place, non_blocking=True) for name, part in sight.items()}
+            for sight in features
+        ]
 
     def log_probs(
         self, condition: list[Sight], texts: Sequence[str], owners: Sequence[int]
@@ -159,9 +177,25 @@ class VisionLanguage(ReportModel[list[Sight]]):
     def width(self) -> int:
         return int(self._text_config.hidden_size)
 
-    def _sight(self, study: Study) -> Sight:
-        sight = self._sights and self._sights.get(self.input_fingerprint(study))
-        sight = sight or self._see(study)
+    def _read(self, studies: Sequence[Study]) -> list[tuple[str, Sight | list[Image]]]:
+        """Each study's key, with its sight if that is cached, or else its pictures."""
+
+        def read(study: Study) -> tuple[str, Sight | list[Image]]:
+            key = self.input_fingerprint(study)
+            if sight := self._sights and self._sights.get(key):
+                return key, {name: pinned(part, self.device.place) for name, part in sight.items()}
+            return key, [read_picture(path, self.settings.image_size) for path in study.images]
+
+        distinct = dict.fromkeys(studies)  # sampling repeats each study
+        found = dict(zip(distinct, in_threads(read, distinct), strict=True))
+        return [found[study] for study in studies]
+
+    def _see_each(self, studies: Sequence[Study]) -> Iterator[Sight]:
+        batches = [studies[n : n + _READ_AT_ONCE] for n in range(0, len(studies), _READ_AT_ONCE)]
+        for batch in self._ahead.each(self._read, batches):
+            yield from (self._sight(stored) for _, stored in batch)
+
+    def _check_room(self, study: Study, sight: Sight) -> None:
         length = self.architecture.prompt_length(sight)
         if length + self.settings.max_tokens > self._positions:
             raise UserError(
@@ -169,13 +203,13 @@ class VisionLanguage(ReportModel[list[Sight]]):
                 f"{self._positions:,} positions, which leaves no room for a report. Give fewer "
                 "images, or lower model.image_size or model.max_tokens."
             )
-        return sight
 
     @torch.no_grad()
-    def _see(self, study: Study) -> Sight:
-        pictures = [read_picture(path, self.settings.image_size) for path in study.images]
+    def _sight(self, stored: Sight | list[Image]) -> Sight:
+        if isinstance(stored, dict):
+            return stored
         with self.device.autocast(), hub.quiet(), trying_image_options(self.settings.image_options):
-            return self.architecture.see(pictures)
+            return self.architecture.see(stored)
 
     def _sight_fingerprint(self) -> str:
         return digest(

@@ -1,6 +1,6 @@
 """Each study's sight on disk. Sights differ in shape, so each has a file of its own."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +22,17 @@ class SightCache:
         self._folder = cache_folder() / f"sights-{digest(__version__, depends_on)}"
         self._folder.mkdir(mode=0o700, exist_ok=True)
 
-    def fill(self, studies: Mapping[str, Study], see: Callable[[Study], Sight]) -> None:
+    def fill(
+        self, studies: Mapping[str, Study], see: Callable[[Sequence[Study]], Iterator[Sight]]
+    ) -> None:
         """Compute those that are missing, unless together they would be past the budget."""
         with FileLock(self._folder / "lock"):
             missing = {key: s for key, s in studies.items() if not self._path(key).exists()}
-            views = sum(len(study.images) for study in missing.values())
+            views = sum(len(study.image_names) for study in missing.values())
+            sights = zip(missing.items(), see(list(missing.values())), strict=True)
             with progress("Encoding images", len(missing)) as advance:
-                for number, (key, study) in enumerate(missing.items()):
-                    sight = {name: part.contiguous() for name, part in see(study).items()}
+                for number, ((key, study), seen) in enumerate(sights):
+                    sight = {name: part.contiguous() for name, part in seen.items()}
                     view_bytes = sum(part.nbytes for part in sight.values()) / len(study.images)
                     if not number and not fits_budget(views * view_bytes, "The features"):
                         return
