@@ -32,3 +32,9 @@ def test_the_order_of_the_reports_does_not_matter(counts_of):
     predictions = [f"a b{n % 5} c{n % 300}" for n in range(700)]
     backwards = counts_of(Cider(), predictions[::-1], references[::-1])
     assert backwards[::-1] == pytest.approx(counts_of(Cider(), predictions, references))
+
+
+def test_other_references_bring_their_own_rarity(scores_of):
+    cider, reports = Cider(), ["a b c d", "e f g h"]
+    assert scores_of(cider, reports[:1] * 2, reports[:1] * 2) == {"cider": 0}
+    assert scores_of(cider, reports, reports) == pytest.approx({"cider": 10})

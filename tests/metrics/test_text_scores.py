@@ -1,16 +1,12 @@
 import math
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from radwright.metrics.bleu import Bleu
 from radwright.metrics.length import Length
 from radwright.metrics.reports import tokenize
-from radwright.metrics.rouge import RougeL, lcs_length
+from radwright.metrics.rouge import RougeL
 from radwright.studies.table import read_studies
-
-few_words = st.lists(st.sampled_from("abc"), max_size=80)
 
 
 @pytest.mark.parametrize(
@@ -49,16 +45,6 @@ def test_rouge_l_is_a_mean_that_favours_recall(scores_of):
     first = (1 + 1.44) * precision * recall / (recall + 1.44 * precision)
     scores = scores_of(RougeL(), ["a x c", "y"], ["a b c d", "z"])
     assert scores == pytest.approx({"rouge_l": first / 2})
-
-
-@given(few_words, few_words)
-def test_lcs_equals_the_plain_table(first, second):
-    row = [0] * (len(second) + 1)
-    for ours in first:
-        above, row = row, [0]
-        for n, theirs in enumerate(second):
-            row.append(above[n] + 1 if ours == theirs else max(above[n + 1], row[n]))
-    assert lcs_length(first, second) == row[-1]
 
 
 def test_length_counts_words_only(scores_of):

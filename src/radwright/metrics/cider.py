@@ -21,11 +21,14 @@ class Cider(Metric):
     """
 
     scales: ClassVar[Mapping[str, Scale]] = {"cider": Scale(most=_BEST)}
+    _rarity: "_Rarity | None" = None
 
     def count(self, predictions: Reports, references: References) -> Floats:
-        rarity = _Rarity(references.tokens)
+        # Every system, control and shuffle is scored against the same references.
+        if self._rarity is None or self._rarity.references is not references.tokens:
+            self._rarity = _Rarity(references.tokens)
         batches = ngram_batches(predictions.tokens, references.tokens, _ORDERS)
-        scores = [_scores(batch, rarity.of(batch.fingerprints)) for batch in batches]
+        scores = [_scores(batch, self._rarity.of(batch.fingerprints)) for batch in batches]
         return counts_for_means(np.concatenate(scores))
 
 
@@ -42,18 +45,24 @@ class _Rarity:
     """Inverse document frequencies, in 16 bytes for each distinct n-gram of the references."""
 
     def __init__(self, references: Tokenized) -> None:
-        self._references = len(references)
+        self.references = references
         # Sorted. The greatest fingerprint is there from the start, so that every search lands.
         self._known = np.array([np.iinfo(np.uint64).max], np.uint64)
         self._holders = np.zeros(1, np.intp)
+        waiting: list[Fingerprints] = []
         for batch in ngram_batches([[]] * len(references), references, _ORDERS):
-            self._add(batch.fingerprints)
+            # Adding copies all that is known, so it waits until there is as much to add.
+            if sum(map(len, waiting)) >= len(self._known):
+                self._add(np.concatenate(waiting))
+                waiting.clear()
+            waiting.append(batch.fingerprints)
+        self._add(np.concatenate(waiting))
 
     def of(self, fingerprints: Fingerprints) -> Floats:
         """An n-gram that no reference holds counts as held by one."""
         places = np.searchsorted(self._known, fingerprints)
         holders = np.where(self._known[places] == fingerprints, self._holders[places], 1)
-        return np.asarray(np.log(self._references / holders))
+        return np.asarray(np.log(len(self.references) / holders))
 
     def _add(self, fingerprints: Fingerprints) -> None:
         distinct, holders = np.unique(fingerprints, return_counts=True)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from radwright.core.sequences import in_batches
 from radwright.metrics.metric import Floats
 from radwright.metrics.reports import Indices
 
@@ -44,9 +45,8 @@ class Ngrams:
 
 def ngram_batches(predictions: Tokenized, references: Tokenized, orders: int) -> Iterator[Ngrams]:
     """The n-grams of 1 to `orders` tokens."""
-    for start in range(0, len(references), _PAIRS_AT_ONCE):
-        rows = slice(start, start + _PAIRS_AT_ONCE)
-        yield _count(predictions[rows], references[rows], orders)
+    sides = in_batches(predictions, _PAIRS_AT_ONCE), in_batches(references, _PAIRS_AT_ONCE)
+    return (_count(ours, theirs, orders) for ours, theirs in zip(*sides, strict=True))
 
 
 def shared_ngrams(predictions: Tokenized, references: Tokenized, orders: int) -> Floats:

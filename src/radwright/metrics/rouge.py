@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
+from rapidfuzz.distance import LCSseq
 
 from radwright.metrics.metric import Floats, Metric, Scale, counts_for_means, ratio
 from radwright.metrics.ngrams import Tokenized, ngram_totals, shared_ngrams
@@ -48,21 +49,6 @@ def _f_score(shared: Floats, written: Floats, wanted: Floats, beta: float = 1.0)
 
 def _subsequence_f(predictions: Tokenized, references: Tokenized, beta: float = 1.0) -> Floats:
     pairs = zip(predictions, references, strict=True)
-    lengths = [(lcs_length(ours, theirs), len(ours), len(theirs)) for ours, theirs in pairs]
+    lengths = [(LCSseq.similarity(ours, theirs), len(ours), len(theirs)) for ours, theirs in pairs]
     shared, written, wanted = np.array(lengths, np.float64).T
     return _f_score(shared, written, wanted, beta)
-
-
-def lcs_length(first: Sequence[str], second: Sequence[str]) -> int:
-    """The length of the longest common subsequence, by the bit-vector method.
-
-    One integer holds a whole row of the usual table: its bit is 0 where the row steps up.
-    """
-    places: dict[str, int] = {}
-    for place, token in enumerate(first):
-        places[token] = places.get(token, 0) | 1 << place
-    row = all_places = (1 << len(first)) - 1
-    for token in second:
-        if matches := row & places.get(token, 0):
-            row = (row + matches) | (row - matches)
-    return len(first) - (row & all_places).bit_count()
