@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from transformers import AutoConfig
 from transformers.utils import logging
 
-from radwright.core.errors import Unavailable, UserError
+from radwright.core.errors import UserError
 
 huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
 # Otherwise transformers asks a web service to convert each repository that lacks safetensors.
@@ -78,13 +78,11 @@ def load_model(loader: Any, name: str, dtype: Any = "float32", **options: Any) -
     return model.eval()
 
 
-@contextmanager
-def needed(setting: str) -> Iterator[None]:
-    """Turn a failure to load a scorer's part into `Unavailable`, naming the setting to change."""
-    try:
-        yield
-    except UserError as error:
-        raise Unavailable(f"{error} A local copy is given with --set {setting}=PATH.") from None
+def saved(folder: Path) -> str:
+    """The name to load a checkpoint's part by. A missing folder would be tried as a hub name."""
+    if not folder.is_dir():
+        raise FileNotFoundError(folder)
+    return str(folder)
 
 
 def fetch(source: str, filename: str, repo_type: Literal["model", "dataset"] = "model") -> Path:

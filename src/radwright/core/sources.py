@@ -1,5 +1,10 @@
 """Where the pretrained scorers come from."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from radwright.core.errors import Unavailable, UserError
 from radwright.core.settings import Settings
 
 
@@ -24,3 +29,12 @@ class Sources(Settings):
     """The config and tokenizer of RadGraph's encoder, if not the ones that the archive names."""
     ratescore_tagger: str = "Angelakeke/RaTE-NER-Deberta"
     ratescore_encoder: str = "FremyCompany/BioLORD-2023-C"
+
+    @contextmanager
+    def needed(self, name: str) -> Iterator[Any]:
+        """Yield the source called `name`. A failure to load it makes its scorer `Unavailable`."""
+        try:
+            yield getattr(self, name)
+        except UserError as error:
+            remedy = f"A local copy is given with --set {self.section}.{name}=PATH."
+            raise Unavailable(f"{error} {remedy}") from None

@@ -54,13 +54,11 @@ class NetworkLabeler(ABC):
                 f"Pass --labels {self.label_set}, or use the builtin labeler."
             )
         self._device = scoring_device(settings)
-        sources = Sources().overridden(settings).model_dump()
-        setting = self.family.replace("-", "_")
-        with hub.needed(f"weights.{setting}_base"):  # the small files first, to fail early
-            config = hub.load(AutoConfig, sources[f"{setting}_base"])
-            self._tokenizer = hub.load(AutoTokenizer, sources[f"{setting}_base"])
-        with hub.needed(f"weights.{setting}"):
-            path = hub.fetch(sources[setting], self.filename, self.repo_type)
+        sources, setting = Sources().overridden(settings), self.family.replace("-", "_")
+        with sources.needed(f"{setting}_base") as base:  # the small files first, to fail early
+            config, self._tokenizer = hub.load(AutoConfig, base), hub.load(AutoTokenizer, base)
+        with sources.needed(setting) as source:
+            path = hub.fetch(source, self.filename, self.repo_type)
             self._network = self.build(config)
             load_checkpoint(self._network, path)
             weights = weights_digest(self._network)

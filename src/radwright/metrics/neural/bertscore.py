@@ -11,6 +11,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from radwright.core import hub
 from radwright.core.errors import UserError
 from radwright.core.progress import progress
+from radwright.core.sequences import in_batches
 from radwright.core.settings import Overrides
 from radwright.core.sources import Sources
 from radwright.core.texts import BATCH_SIZE, scoring_device, tokenize
@@ -50,10 +51,9 @@ class TokenMatcher:
     """Rescaled BERTScore F1, without idf weights, by the encoder that `weights.<setting>` names."""
 
     def __init__(self, setting: str, baseline: float, settings: Overrides) -> None:
-        source = getattr(Sources().overridden(settings), setting)
         self._baseline = baseline
         self._device = scoring_device(settings)
-        with hub.needed(f"weights.{setting}"):
+        with Sources().overridden(settings).needed(setting) as source:
             config = hub.load(AutoConfig, source)
             if config.num_hidden_layers < _LAYER:
                 raise UserError(f"{source} has no layer {_LAYER}, which BERTScore reads.")
@@ -71,8 +71,7 @@ class TokenMatcher:
         distinct = list(dict.fromkeys(pairs))
         scores: dict[tuple[str, str], float] = {}
         with progress("Matching tokens", len(distinct)) as advance:
-            for start in range(0, len(distinct), _PAIRS_AT_ONCE):
-                some = distinct[start : start + _PAIRS_AT_ONCE]
+            for some in in_batches(distinct, _PAIRS_AT_ONCE):
                 self._embed([text for pair in some for text in pair])
                 scores |= {(a, b): _greedy_f1(self._states[a], self._states[b]) for a, b in some}
                 advance(len(some))
@@ -84,8 +83,7 @@ class TokenMatcher:
         if sum(map(len, self._states.values())) > _REMEMBERED_TOKENS:
             self._states = {text: self._states[text] for text in texts if text in self._states}
         new = sorted((text for text in dict.fromkeys(texts) if text not in self._states), key=len)
-        for start in range(0, len(new), BATCH_SIZE):
-            batch = new[start : start + BATCH_SIZE]
+        for batch in in_batches(new, BATCH_SIZE):
             tokens = tokenize(self._tokenizer, batch, self._device)
             with self._device.autocast():
                 states = self._network(tokens.input_ids, tokens.attention_mask).last_hidden_state

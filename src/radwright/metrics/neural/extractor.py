@@ -32,24 +32,23 @@ _REMEMBERED_GRAPHS = 2**17
 
 def load_extractor(settings: Overrides) -> "Extractor":
     """One for all the metrics that read graphs, so that they extract each text once."""
-    sources = Sources().overridden(settings)
-    return _shared(sources.radgraph, sources.radgraph_base, scoring_device(settings).place)
+    return _shared(Sources().overridden(settings), scoring_device(settings).place)
 
 
 class Extractor:
-    def __init__(self, source: str, base: str | None, place: torch.device) -> None:
+    def __init__(self, sources: Sources, place: torch.device) -> None:
         package = import_extra("radgraph", "radgraph")
         with TemporaryDirectory(dir=cache_folder()) as scratch:
             folder = Path(scratch, _MODEL_TYPE)
-            with hub.needed("weights.radgraph"):
+            with sources.needed("radgraph") as source:
                 archive = hub.fetch(source, "radgraph.tar.gz")
-                base = _unpack(archive, folder, base)
-            with hub.needed("weights.radgraph_base"):
+                base = _unpack(archive, folder, sources.radgraph_base)
+            with sources.needed("radgraph_base"):
                 hub.load(AutoConfig, base)
                 tokenizer = _with_removed_methods(hub.load(AutoTokenizer, base))
             loader = "radgraph.allennlp.common.cached_transformers.get_tokenizer"
             gpu = (place.index or 0) if place.type == "cuda" else -1
-            with hub.needed("weights.radgraph"), patch(loader, return_value=tokenizer), silenced():
+            with sources.needed("radgraph"), patch(loader, return_value=tokenizer), silenced():
                 try:
                     self._annotate = package.RadGraph(
                         model_type=_MODEL_TYPE, model_cache_dir=scratch, cuda=gpu

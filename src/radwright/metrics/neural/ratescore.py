@@ -33,10 +33,10 @@ class RaTEScore(Metric):
             import_module("loguru").logger.disable("PyRuSH")
         # The configs fail before any big download, and refuse a model that needs remote code.
         for setting in ("ratescore_tagger", "ratescore_encoder"):
-            with hub.needed(f"weights.{setting}"):
-                hub.load(AutoConfig, getattr(sources, setting))
+            with sources.needed(setting) as source:
+                hub.load(AutoConfig, source)
         tagger, encoder = sources.ratescore_tagger, sources.ratescore_encoder
-        with hub.needed("weights.ratescore_tagger"), hub.loading(f"{tagger} or {encoder}"):
+        with sources.needed("ratescore_tagger"), hub.loading(f"{tagger} or {encoder}"):
             self._scorer = package.RaTEScore(tagger, encoder, use_gpu=False, affinity_matrix="long")
         networks = self._scorer.model, self._scorer.eval_model
         self.variant = "-".join(["long", *(weights_digest(network)[:8] for network in networks)])

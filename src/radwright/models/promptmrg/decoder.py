@@ -58,10 +58,8 @@ class Decoder(nn.Module):
 
     @classmethod
     def load(cls, folder: Path, settings: PromptSettings) -> Self:
-        if not folder.is_dir():  # or the path would be tried as a hub name
-            raise FileNotFoundError(folder)
-        network = hub.load_model(PatchBert, str(folder))
-        return cls(settings, network, hub.load(AutoTokenizer, str(folder)))
+        name = hub.saved(folder)
+        return cls(settings, hub.load_model(PatchBert, name), hub.load(AutoTokenizer, name))
 
     def save(self, folder: Path) -> None:
         with hub.quiet():
