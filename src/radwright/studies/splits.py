@@ -35,6 +35,9 @@ def link_patients(
 
     def leader(name: str) -> str:
         while name in leaders:
+            # Each step shortens the chain, which a study id that many share would make long.
+            above = leaders[name]
+            leaders[name] = leaders.get(above, above)
             name = leaders[name]
         return name
 
