@@ -1,9 +1,26 @@
 """Frozen image features, rescaled so that what differs between studies stands out."""
 
+from typing import NamedTuple, Self
+
 import torch
 from torch import Tensor, nn
 
 _PLACE_CODE_SIZE = 0.5
+
+
+class Spread(NamedTuple):
+    """Of each feature, over some samples."""
+
+    std: Tensor
+    mean: Tensor
+
+    @classmethod
+    def of(cls, samples: Tensor) -> Self:
+        return cls(*torch.std_mean(samples, 0, correction=0))
+
+    def scale(self, floor: Tensor) -> Tensor:
+        """To unit variance. The floor keeps a feature that never varied from exploding later."""
+        return 1 / self.std.clamp(min=floor)
 
 
 class FeatureScaler(nn.Module):
@@ -24,10 +41,10 @@ class FeatureScaler(nn.Module):
 
     def fit(self, tokens: Tensor) -> None:
         """`tokens` are those of many views, one after another."""
-        std, mean = torch.std_mean(tokens.view(-1, *self.scale.shape), 0, correction=0)
-        # The floor keeps a feature that never varied in training from exploding later.
-        self.scale.copy_(1 / std.clamp(min=0.01 * tokens.std()))
-        self.offset.copy_(_PLACE_CODE_SIZE * torch.randn_like(mean) - mean * self.scale)
+        spread = Spread.of(tokens.view(-1, *self.scale.shape))
+        self.scale.copy_(spread.scale(floor=0.01 * tokens.std()))
+        codes = _PLACE_CODE_SIZE * torch.randn_like(spread.mean)
+        self.offset.copy_(codes - spread.mean * self.scale)
 
     def forward(self, tokens: Tensor) -> Tensor:
         """[studies, views × tokens, width], in and out."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from radwright.models.scaler import Spread
+
 _MOST_INPUTS = 2560
 
 
@@ -23,18 +25,21 @@ class Reduction:
 
     def __init__(self, sample: Tensor) -> None:
         _, tokens, width = sample.shape
-        std, self._mean = torch.std_mean(sample, 0, correction=0)
-        self._scale = 1 / std.clamp(min=0.01 * sample.std() + 1e-9)
-        channels = ((sample - self._mean) * self._scale).flatten(0, 1)
+        spread = Spread.of(sample)
+        self._mean, self._scale = spread.mean, spread.scale(floor=0.01 * sample.std() + 1e-9)
+        channels = self._standardised(sample).flatten(0, 1)
         # In fp32 this may not converge where few channels vary.
         directions = torch.linalg.eigh((channels.T @ channels).double()).eigenvectors.float()
         self._directions: Tensor = directions[:, -min(width, _MOST_INPUTS // tokens) :]
 
     def __call__(self, evidence: Tensor) -> Tensor:
-        return (((evidence - self._mean) * self._scale) @ self._directions).flatten(1)
+        return (self._standardised(evidence) @ self._directions).flatten(1)
 
     def head(self, weights: Tensor, bias: Tensor) -> Head:
         """One that reads the evidence itself, given one that reads its reduction."""
         by_token = self._directions @ weights.unflatten(0, (len(self._mean), -1))
         by_token = by_token * self._scale[..., None]
         return Head(by_token, bias - self._mean.flatten() @ by_token.flatten(0, 1))
+
+    def _standardised(self, evidence: Tensor) -> Tensor:
+        return (evidence - self._mean).mul_(self._scale)

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from radwright.models.ekagen.knowledge import KNOWLEDGE_WIDTH
 from radwright.models.ekagen.settings import EKAGenSettings
+from radwright.models.positions import Sinusoids, visible_patches
 from radwright.models.r2gen.blocks import Attention, Linear, feed_forward
 
 _FUSION_SIZE = 0.01
@@ -76,24 +77,16 @@ class PatchEncoder(nn.Module):
         embedded = self.dropout(self.embed(torch.cat(list(features)))).float()
         states = nn.utils.rnn.pad_sequence(embedded.split(counts), batch_first=True)
         places = self.places.repeat(max(counts) // len(self.places), 1)
-        visible = None
-        if min(counts) < max(counts):
-            visible = torch.arange(max(counts)) < torch.tensor(counts).view(-1, 1, 1, 1)
-            visible = visible.to(states.device)
+        visible = visible_patches(features)
         for layer in self.layers:
             states = layer(states, places, visible)
         return Patches(self.norm(states), places, visible)
 
 
-def _sinusoids(positions: Tensor, width: int) -> Tensor:
-    angles = positions[:, None] * 10_000 ** -(torch.arange(0, width, 2) / width)
-    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
-
-
 def _sine_places(token_count: int, width: int) -> Tensor:
     """Half of a code gives the row and half the column. A class token's is 0."""
     side = isqrt(token_count)
-    axis = _sinusoids(torch.arange(1, side + 1) / side * tau, width // 2)
+    axis = Sinusoids(width // 2)(torch.arange(1, side + 1) / side * tau)
     codes = torch.cat([axis.repeat_interleave(side, 0), axis.repeat(side, 1)], 1)
     return functional.pad(codes, (0, 0, token_count - side**2, 0))
 
@@ -135,7 +128,7 @@ class Decoder(nn.Module):
         self.words = nn.Embedding(vocabulary_size, width)
         nn.init.xavier_uniform_(self.words.weight)
         # From a random start, a small corpus takes long to teach which positions are neighbours.
-        self.places = nn.Parameter(_sinusoids(torch.arange(settings.max_tokens), width))
+        self.places = nn.Parameter(Sinusoids(width)(torch.arange(settings.max_tokens)))
         self.embed = nn.Sequential(nn.LayerNorm(width), nn.Dropout(settings.dropout))
         self.layers = nn.ModuleList(DecoderLayer(settings) for _ in range(settings.decoder_layers))
         self.head = nn.Sequential(nn.LayerNorm(width))

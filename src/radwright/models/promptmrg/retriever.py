@@ -1,9 +1,9 @@
 """From an image to where its report should lie: ridge regression, cross-fitted by patient."""
 
-import torch
 from torch import Tensor, nn
 
 from radwright.models.ridge import fit_ridge
+from radwright.models.scaler import Spread
 
 
 def fit_retriever(images: Tensor, reports: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:
@@ -12,10 +12,10 @@ def fit_retriever(images: Tensor, reports: Tensor, groups: Tensor) -> tuple[Tens
     A regression that had seen a study would lead it to reports with its own findings. The model
     would learn to trust its neighbours, and new studies would get no such help.
     """
-    std, mean = torch.std_mean(images, 0, correction=0)
-    scale = 1 / std.clamp(min=0.01 * std.mean() + 1e-6)
-    ridge = fit_ridge((images - mean).mul_(scale), reports, groups)
-    return mean, ridge.fold_weights.mT * scale
+    spread = Spread.of(images)
+    scale = spread.scale(floor=0.01 * spread.std.mean() + 1e-6)
+    ridge = fit_ridge((images - spread.mean).mul_(scale), reports, groups)
+    return spread.mean, ridge.fold_weights.mT * scale
 
 
 def predict_reports(images: Tensor, mean: Tensor, weights: Tensor, groups: Tensor) -> Tensor:
