@@ -43,7 +43,7 @@ class Probe(nn.Module):
 
         size = features.square().mean().sqrt()
         fit = fit_ridge(features / size, findings, folds)
-        ridge = torch.cat([fit.fold_weights, fit.fold_weights.mean(0, keepdim=True)])
+        ridge = fit.weights_by_fold()
         ridge /= size * fit.scores.square().sum(1).mean().sqrt().clamp(min=1e-6)
         count = PROBE_WIDTH - findings.size(1)
         components = features.T @ (axes[:, :count] / variances[:count]) * len(features) ** 0.5

@@ -9,13 +9,14 @@ from torch import Tensor
 
 from radwright.core.cache import digest
 from radwright.core.device import Device
+from radwright.core.sequences import thinned
 from radwright.core.settings import Overrides
 from radwright.labels import load_labeler, positive
 from radwright.models.interface import Lessons, Plan
 from radwright.models.mapper import Mapper
 from radwright.models.prompted import PromptedModel
 from radwright.models.r2gengpt_settings import IMAGE, R2GenGptSettings, plan
-from radwright.models.ridge import UNSEEN, fold_of
+from radwright.models.ridge import UNSEEN, affordable_studies, fold_of, gather_inputs
 from radwright.models.text.language_model import LanguageModel
 from radwright.models.vocabulary import cleaned
 from radwright.models.xray_encoder import XrayEncoder
@@ -72,15 +73,16 @@ class R2GenGPT(PromptedModel):
 
     @torch.no_grad()
     def build_aids(self, lessons: Lessons) -> None:
-        if probe := self.projector.probe:
-            sample = slice(None, None, 1 + len(lessons.studies) // _STUDIES_FOR_PROBE)
-            self.eval()
-            with self.device.autocast():
-                features = [self.features([study])[0] for study in lessons.studies[sample]]
-            patches = self.projector.patches(features).flatten(1)
-            findings = positive(load_labeler().label(lessons.texts[sample]))
-            folds = torch.tensor(list(map(fold_of, lessons.studies[sample])), device=patches.device)
-            probe.fit(patches, torch.from_numpy(findings).to(patches), folds)
+        if not (probe := self.projector.probe):
+            return
+        most = affordable_studies(_STUDIES_FOR_PROBE, len(probe.mean))
+        studies, texts = thinned(lessons.studies, most), thinned(lessons.texts, most)
+        self.eval()
+        with self.device.autocast():
+            each = (self.projector.patches(self.features([study])) for study in studies)
+            patches = gather_inputs(each, len(studies)).flatten(1)
+        findings = torch.from_numpy(positive(load_labeler().label(texts))).to(patches)
+        probe.fit(patches, findings, torch.tensor(list(map(fold_of, studies))).to(patches.device))
 
     def input_fingerprint(self, study: Study) -> str:
         return digest(super().input_fingerprint(study), fold_of(study))
@@ -99,14 +101,15 @@ class R2GenGPT(PromptedModel):
         return [torch.cat([opening, image, closing]) for image in images]
 
     def loss(self, condition: list[Tensor], texts: Sequence[str]) -> Tensor:
-        texts = [cleaned(text, self.settings.cleaning) for text in texts]
-        return self.language.loss(condition, texts)
+        return self.language.loss(condition, list(map(self._cleaned, texts)))
 
     def log_probs(
         self, condition: list[Tensor], texts: Sequence[str], owners: Sequence[int]
     ) -> Tensor:
-        texts = [cleaned(text, self.settings.cleaning) for text in texts]
-        return super().log_probs(condition, texts, owners)
+        return super().log_probs(condition, list(map(self._cleaned, texts)), owners)
 
     def token_count(self, text: str) -> int:
-        return super().token_count(cleaned(text, self.settings.cleaning))
+        return super().token_count(self._cleaned(text))
+
+    def _cleaned(self, text: str) -> str:
+        return cleaned(text, self.settings.cleaning)

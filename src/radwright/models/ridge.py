@@ -1,6 +1,6 @@
 """Ridge regression, cross-fitted so that a study can be scored by a fit that never saw it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -15,6 +15,7 @@ UNSEEN = FOLDS
 
 _PENALTIES = (0.003, 0.03, 0.3, 1, 3, 10, 30)  # each times the number of inputs
 _LEAST_PENALTY = 1e-5  # of the inputs' sum of squares: enough to outweigh rounding
+_MOST_NUMBERS = 2**29  # 2 GB of inputs
 
 
 class Ridge(NamedTuple):
@@ -27,12 +28,32 @@ class Ridge(NamedTuple):
     scores: Tensor
     """[studies, outputs], each by the weights that never saw its fold."""
 
+    def weights_by_fold(self) -> Tensor:
+        """`fold_weights`, and for `UNSEEN` their mean."""
+        return torch.cat([self.fold_weights, self.fold_weights.mean(0, keepdim=True)])
+
 
 def fold_of(study: Study) -> int:
     """Worked out from the patient alone, so that a checkpoint keeps no list of its studies."""
     if study.split != "train":
         return UNSEEN
     return int(digest(study.patient or study.id), 16) % FOLDS
+
+
+def affordable_studies(wanted: int, input_count: int) -> int:
+    """How many studies to fit on: fewer than `wanted` only if their features are very many."""
+    return min(wanted, _MOST_NUMBERS // input_count)
+
+
+def gather_inputs(batches: Iterable[Tensor], study_count: int) -> Tensor:
+    """What `torch.cat` gives, without holding it all twice."""
+    inputs, filled = torch.empty(0), 0
+    for batch in batches:
+        if not filled:
+            inputs = batch.new_empty(study_count, *batch.shape[1:])
+        inputs[filled : filled + len(batch)] = batch
+        filled += len(batch)
+    return inputs
 
 
 def fit_ridge(inputs: Tensor, targets: Tensor, groups: Tensor) -> Ridge:

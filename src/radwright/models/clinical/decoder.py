@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from radwright.core.sequences import in_batches
 from radwright.labels import Labeler, load_labeler
 from radwright.labels.faithfulness import check_summary
 from radwright.labels.revision import read_sentences, revise, stated_findings, stated_in
@@ -130,9 +131,9 @@ def gather_evidence(
     model: ReportModel[Any], studies: Sequence[Study], batch_size: int
 ) -> Iterator[Tensor]:
     model.eval()
-    for start in range(0, len(studies), batch_size):
+    for batch in in_batches(studies, batch_size):
         with model.device.autocast():
-            evidence = model.evidence(studies[start : start + batch_size])
+            evidence = model.evidence(batch)
         yield evidence.float().cpu()
 
 

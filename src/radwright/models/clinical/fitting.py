@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from radwright.core.errors import UserError
+from radwright.core.sequences import thinned
 from radwright.core.settings import Overrides, Settings
 from radwright.labels import load_labeler
 from radwright.labels.revision import stated_findings
@@ -25,14 +26,14 @@ from radwright.models.clinical.decoder import (
     sampled_shares,
 )
 from radwright.models.clinical.head import Head, Reduction
-from radwright.models.ridge import fit_ridge
+from radwright.models.ridge import fit_ridge, gather_inputs
 from radwright.models.writing import sample_reports
 from radwright.studies.study import Study
 
 _FEWEST_CASES = 5
 _MOST_STUDIES = 100_000  # the head holds 1 GB of their evidence
-_NEEDS = "Clinical decoding needs"
 _STUDIES_FOR_STATISTICS = 2048
+_NEEDS = "Clinical decoding needs"
 
 
 class TooLittleData(UserError):
@@ -79,7 +80,7 @@ def gather_cases(
     labels: str | None,
     settings: ClinicalSettings,
 ) -> Cases:
-    labeler, train = load_labeler(labels=labels), train[:: 1 + len(train) // _MOST_STUDIES]
+    labeler, train = load_labeler(labels=labels), thinned(train, _MOST_STUDIES)
     stated = stated_findings([study.text(policy.section) for study in (*train, *val)], labeler)
     counts = Counter(name for names in stated[: len(train)] for name in names)
     findings = [name for name in labeler.findings if counts[name] >= _FEWEST_CASES]
@@ -116,9 +117,9 @@ def _fit_head(policy: Checkpoint, cases: Cases) -> tuple[Head, Floats]:
     """With the out-of-fold scores of the training studies, and then those of the val studies."""
     train, val = cases.train, cases.val
     gather = partial(gather_evidence, policy.model, batch_size=policy.decoding.batch_size)
-    sample = train[:: 1 + len(train) // _STUDIES_FOR_STATISTICS]
-    reduce = Reduction(torch.cat(list(gather(sample))))
-    inputs = torch.cat(list(map(reduce, gather(train))))
+    sample = thinned(train, _STUDIES_FOR_STATISTICS)
+    reduce = Reduction(gather_inputs(gather(sample), len(sample)))
+    inputs = gather_inputs(map(reduce, gather(train)), len(train))
     numbers: dict[str, int] = {}
     patients = [numbers.setdefault(study.patient, len(numbers)) for study in train]
     targets = torch.from_numpy(cases.truth[: len(train)]).float()

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from radwright.models.ridge import FOLDS, UNSEEN, fit_ridge
+from radwright.models.ridge import FOLDS, fit_ridge, gather_inputs
 from radwright.models.scaler import FeatureScaler
 
 
@@ -42,11 +42,11 @@ class Classifier(nn.Module):
 
     def fit(self, features: Sequence[Tensor], labels: Tensor, folds: Tensor) -> None:
         self.scaler.fit(torch.cat(list(features)))
-        inputs = torch.stack([self._views(tokens).mean(0) for tokens in features])
+        means = (self._views(tokens).mean(0, keepdim=True) for tokens in features)
+        inputs = gather_inputs(means, len(features))
         self.centre.copy_(inputs.mean(0))
         ridge = fit_ridge(inputs.sub_(self.centre).flatten(1), labels.float(), folds)
-        self.weights[:FOLDS] = ridge.fold_weights.unflatten(1, self.centre.shape)
-        self.weights[UNSEEN] = self.weights[:FOLDS].mean(0)
+        self.weights.copy_(ridge.weights_by_fold().view_as(self.weights))
         # Each finding is predicted as often as it is reported.
         ranked = functional.pad(ridge.scores.sort(0).values, (0, 0, 1, 1), value=torch.inf)
         ranked[0] = -torch.inf
@@ -56,7 +56,7 @@ class Classifier(nn.Module):
     def forward(self, features: Sequence[Tensor], folds: Tensor) -> Diagnosis:
         token_count = len(self.centre)
         counts = [len(tokens) // token_count for tokens in features]
-        owners = torch.repeat_interleave(folds.new_tensor(counts))
+        owners = torch.repeat_interleave(folds.new_tensor(counts), output_size=sum(counts))
         with torch.autocast(folds.device.type, enabled=False):
             views = self._views(torch.cat(list(features))) - self.centre
             by_fold = torch.einsum("vtw,ktwf->vktf", views, self.weights)

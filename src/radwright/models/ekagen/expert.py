@@ -6,12 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from radwright.core.device import Device
+from radwright.core.sequences import in_batches
 from radwright.labels import load_label_set, load_labeler, positive
 from radwright.models.ekagen.diagnosis import Classifier, Diagnosis
 from radwright.models.ekagen.knowledge import Knowledge
 from radwright.models.image_encoder import ImageEncoder
 from radwright.models.interface import Lessons
-from radwright.models.ridge import fold_of
+from radwright.models.ridge import affordable_studies, fold_of
 from radwright.studies.study import Study
 
 _LABELS = "chexpert"
@@ -32,14 +33,15 @@ class Expert(nn.Module):
 
     @torch.no_grad()
     def fit(self, lessons: Lessons, encoder: ImageEncoder, device: Device) -> None:
-        sample = torch.randperm(len(lessons.studies))[:_MOST_STUDIES].sort().values.tolist()
+        most = affordable_studies(_MOST_STUDIES, self.classifier.centre.numel())
+        sample = torch.randperm(len(lessons.studies))[:most].sort().values.tolist()
         studies, texts = [lessons.studies[n] for n in sample], [lessons.texts[n] for n in sample]
         states = load_labeler(labels=_LABELS).label(texts)[:, : self._finding_count]
         labels, folds = torch.from_numpy(positive(states)).to(device.place), self._folds(studies)
         features: list[Tensor] = []
         with device.autocast():
-            for start in range(0, len(studies), _STUDIES_AT_ONCE):
-                features += encoder(studies[start : start + _STUDIES_AT_ONCE])
+            for batch in in_batches(studies, _STUDIES_AT_ONCE):
+                features += encoder(batch)
         self.classifier.fit(features, labels, folds)
         self.knowledge.fit(texts, labels, folds)
 

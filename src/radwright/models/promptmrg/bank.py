@@ -8,6 +8,7 @@ import torch
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from radwright.imaging.xray import image_digest
 from radwright.models.promptmrg.retriever import fit_retriever, predict_reports
@@ -84,20 +85,20 @@ class ReportBank(nn.Module):
         )
 
     def forward(self, studies: Sequence[Study], images: Tensor, neighbours: int) -> Retrieved:
-        groups = [self._groups_of(study) for study in studies]
-        group = torch.stack([of_images.max() for of_images in groups])
-        queries = predict_reports(images, self.image_mean, self.weights, group)
+        groups = self._groups_of(studies)
+        queries = predict_reports(images, self.image_mean, self.weights, groups.amax(1))
         likeness = queries @ nn.functional.normalize(self.reports).T
         owners, rows = self.own_reports
-        for of_study, of_images in zip(likeness, groups, strict=True):
-            of_study[rows[torch.isin(owners, of_images)]] = -torch.inf
+        asking, own = (groups[..., None] == owners).any(1).nonzero(as_tuple=True)
+        likeness[asking, rows[own]] = -torch.inf
         best, nearest = likeness.topk(min(neighbours, len(self.reports)))
         reports = self.reports[nearest] * best.isfinite()[..., None]
         return Retrieved(reports, queries[:, : len(FINDINGS)] * self.probe_slopes)
 
-    def _groups_of(self, study: Study) -> Tensor:
-        """Each image's group, or -1 if it is new."""
-        keys = self.image_keys.new_tensor(_image_keys(study))
+    def _groups_of(self, studies: Sequence[Study]) -> Tensor:
+        """[studies, views]: each image's group, or -1 if it is new or only padding."""
+        by_study = [torch.tensor(_image_keys(study)) for study in studies]
+        keys = pad_sequence(by_study, batch_first=True, padding_value=-1).to(self.image_keys.device)
         places = torch.searchsorted(self.image_keys, keys).clamp(max=len(self.image_keys) - 1)
         return self.image_groups[places].where(self.image_keys[places] == keys, -1)
 

@@ -82,7 +82,8 @@ class Decoder(nn.Module):
         self, patches: Sequence[Tensor], states: Tensor, texts: Sequence[str], smoothing: float = 0
     ) -> Tensor:
         """Each text's cross-entropy in fp32, summed over its own tokens and never the prompt's."""
-        targets = pad_sequence([states.new_tensor(self.target(t)) for t in texts], True, -1)
+        by_text = [torch.tensor(self.target(text)) for text in texts]
+        targets = pad_sequence(by_text, batch_first=True, padding_value=-1).to(states.device)
         real = targets >= 0
         hidden = self.network.bert(
             torch.cat([self._prompts(states), targets[:, :-1].clamp(min=0)], 1),

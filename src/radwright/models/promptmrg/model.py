@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from radwright.core.cache import digest
 from radwright.core.device import Device
+from radwright.core.sequences import in_batches
 from radwright.core.settings import Overrides
 from radwright.core.weights import weights_digest
 from radwright.models.decoding import Decoding
@@ -22,6 +23,7 @@ from radwright.models.promptmrg.decoder import Decoder
 from radwright.models.promptmrg.diagnosis import Diagnosis
 from radwright.models.promptmrg.settings import PromptSettings, plan
 from radwright.models.promptmrg.states import read_states
+from radwright.models.ridge import gather_inputs
 from radwright.models.scaler import FeatureScaler
 from radwright.models.xray_encoder import XrayEncoder, XraySettings
 from radwright.studies.study import Study
@@ -68,7 +70,6 @@ class Reader(nn.Module):
 
 
 class PromptMRG(ImageReportModel[Diagnosed]):
-    reads = "xray"
     training_material = (
         "a retrieval bank, with the findings and a vector of the wording of training reports, "
         "and checksums of the training images, grouped by patient and linked to those reports"
@@ -142,10 +143,10 @@ class PromptMRG(ImageReportModel[Diagnosed]):
     def build_aids(self, lessons: Lessons) -> None:
         count = len(lessons.studies)
         sample = list(range(0, count, ceil(count / self.settings.bank_size)))
-        batches = _batches([lessons.studies[number] for number in sample])
+        batches = in_batches([lessons.studies[number] for number in sample], _STUDIES_AT_ONCE)
         self.eval()
         with self.device.autocast():
-            images = torch.cat([self._retrieval_inputs(batch).cpu() for batch in batches])
+            images = gather_inputs((self._retrieval_inputs(b).cpu() for b in batches), len(sample))
         bank = ReportBank.build(lessons.studies, lessons.texts, sample, images)
         self.bank = bank.to(self.device.place)
         texts = [lessons.texts[number] for number in sample]
@@ -154,7 +155,8 @@ class PromptMRG(ImageReportModel[Diagnosed]):
 
     def end_epoch(self, studies: Sequence[Study], texts: Sequence[str]) -> None:
         if studies:
-            logits = torch.cat([self.encode(batch).logits for batch in _batches(studies)])
+            batches = in_batches(studies, _STUDIES_AT_ONCE)
+            logits = torch.cat([self.encode(batch).logits for batch in batches])
             self.reader.diagnosis.adapt(logits, read_states(texts).to(logits.device))
 
     def features(self, studies: Sequence[Study]) -> list[Tensor]:
@@ -225,7 +227,3 @@ def _frozen(settings: PromptSettings) -> XraySettings:
 def _in_fp32(like: Tensor) -> torch.autocast:
     """Neighbours and states are discrete choices, which bf16's rounding would flip."""
     return torch.autocast(like.device.type, enabled=False)
-
-
-def _batches(studies: Sequence[Study]) -> Iterator[Sequence[Study]]:
-    return (studies[n : n + _STUDIES_AT_ONCE] for n in range(0, len(studies), _STUDIES_AT_ONCE))
