@@ -18,7 +18,7 @@ from radwright.core.errors import UserError
 from radwright.core.files import StrPath
 from radwright.core.settings import Settings
 from radwright.core.weights import weights_digest
-from radwright.imaging.xray import read_xray
+from radwright.imaging.xray import image_digest, read_xray
 from radwright.models.checkpoint import Checkpoint, claim_checkpoint
 from radwright.models.decoding import Decoding, decode
 from radwright.models.interface import FAMILIES, ReportModel
@@ -130,7 +130,7 @@ class CustomModel(ReportModel[Sequence[Tensor]]):
         return digest(self._instance, weights_digest(self), self.device.arithmetic)
 
     def input_fingerprint(self, study: Study) -> str:
-        return digest([str(path.absolute()) for path in study.images])
+        return digest([image_digest(path) for path in study.images])
 
     @torch.no_grad()
     def cache_features(self, studies: Sequence[Study]) -> None:
