@@ -12,6 +12,7 @@ from radwright.core.version import __version__
 
 if TYPE_CHECKING:
     from radwright.models.custom import CustomModel, register_model
+    from radwright.web.serve import serve
     from radwright.workflows.ablate import ablate
     from radwright.workflows.align import align
     from radwright.workflows.compare import compare
@@ -45,15 +46,18 @@ __all__ = [
     "register_model",
     "reward",
     "run",
+    "serve",
     "train",
 ]
+
+_MODULES = {"CustomModel": "models.custom", "register_model": "models.custom", "serve": "web.serve"}
 
 
 def __getattr__(name: str) -> Any:
     # Commands load on first use, so that scoring text never pays for importing torch.
     if name not in __all__:
         raise AttributeError(f"module 'radwright' has no attribute {name!r}")
-    module = "models.custom" if name in ("CustomModel", "register_model") else f"workflows.{name}"
+    module = _MODULES.get(name, f"workflows.{name}")
     return getattr(import_module(f"radwright.{module}"), name)
 
 

@@ -10,6 +10,7 @@ from radwright.cli.data import fetch, import_studies
 from radwright.cli.models import ablate, align, demo, generate, run, train
 from radwright.cli.reports import label, pairs
 from radwright.cli.scoring import compare, evaluate
+from radwright.cli.serve import serve
 
 # Typer's tracebacks can show local variables, which would print report text.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -25,6 +26,7 @@ def program(version: Annotated[bool, typer.Option("--version", help="Print it.")
 
 for command in (run, demo, label, pairs, train, align, generate, evaluate, compare, ablate):
     app.command()(command)
+app.command()(serve)
 app.command("import")(import_studies)
 app.command()(import_checkpoint)
 app.command()(fetch)

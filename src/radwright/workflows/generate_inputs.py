@@ -41,10 +41,10 @@ def read_inputs(
 
     cells = [findings] if isinstance(findings, str) else [] if findings is None else findings
     texts = (cell if isinstance(cell, str) else "" for cell in cells)  # a data frame's gaps
-    found = [_study_of_report(str(number), text) for number, text in enumerate(texts, 1)]
+    found = [study_of_report(str(number), text) for number, text in enumerate(texts, 1)]
     for name in names:
         if name in tables:
-            found += _rows_of(name, reads, split)
+            found += rows_of(name, reads, split)
         elif is_rexrank(name, reads):
             found += read_rexrank(name, image_root or Path(name).parent)
         elif reads != "text":
@@ -90,7 +90,7 @@ def _study_of_file(name: str) -> Study:
         raise UserError(
             f"{shown_name} is not UTF-8 text, and this checkpoint reads findings. Save it so."
         )
-    study = _study_of_report("stdin" if name == STANDARD_INPUT else name, text)
+    study = study_of_report("stdin" if name == STANDARD_INPUT else name, text)
     if not study.findings:
         raise UserError(
             f"{shown_name} has no findings to summarise. Check its text and its headings."
@@ -103,15 +103,15 @@ def _shown_path(name: str) -> str:
     return name if name.lower().endswith(".txt") or os.path.exists(name) else shown(name)  # noqa: PTH110
 
 
-def _rows_of(path: str, reads: Input, split: str | None) -> list[Study]:
-    table = read_studies(path, [input_column(reads)])
+def rows_of(path: StrPath, reads: Input | None, split: str | None) -> list[Study]:
+    table = read_studies(path, [input_column(reads)] if reads else [])
     if split or "split" in table.cells.columns:
         return table.in_split(split)
     # Some models treat training rows differently, and a split that was dealt here marks none.
     return [replace(study, split="") for study in table.studies]
 
 
-def _study_of_report(name: str, report: str) -> Study:
+def study_of_report(name: str, report: str) -> Study:
     """Bare findings, or a whole report, whose own impression is never read."""
     check_length(report, name)
     sections = split_sections(report)

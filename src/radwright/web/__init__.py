@@ -1,0 +1,1 @@
+"""The server: a thin shell over `workflows.serve_desk`."""

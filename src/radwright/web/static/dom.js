@@ -1,0 +1,12 @@
+export const byId = (id) => document.getElementById(id);
+
+/** Strings among the children become text, never markup. */
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+export function fillList(list, texts) {
+  list.replaceChildren(...texts.map((text) => element("li", {}, text)));
+}

@@ -1,0 +1,100 @@
+"""What the server is asked about: an upload, a table's row, or pasted findings."""
+
+import shutil
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO, Protocol, Self
+
+from radwright.core.cache import digest
+from radwright.core.errors import UserError
+from radwright.imaging.volume import is_volume
+from radwright.models.interface import Input
+from radwright.preferences.corrections import content_digest
+from radwright.studies.study import Study
+from radwright.workflows.generate_inputs import study_of_report
+from radwright.workflows.inputs import input_of
+
+MOST_VIEWS = 8
+
+_FOLDER = "upload"
+# A CT description is not among them: it could name any file on the server.
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".dcm", ".nii", ".nii.gz")
+
+
+class Upload(Protocol):
+    filename: str | None
+    file: BinaryIO
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    """The same whenever the same row, files or findings come again."""
+    study: Study
+    reads: Input
+    uploaded: bool = False
+
+    @classmethod
+    def of_findings(cls, report: str) -> Self:
+        study = with_findings(report)
+        return cls(digest(study.indication, study.findings), study, "text")
+
+    @classmethod
+    def of_row(cls, study: Study, served: Collection[Input]) -> Self:
+        reads = _image_kind(served, input_of([study]) == "ct") if study.image_names else None
+        if not reads and not (study.findings and "text" in served):
+            raise UserError(f"The table's {study.place} has nothing that the checkpoints read.")
+        content = [str(path) for path in study.images] or study.findings
+        return cls(digest(study.id, content), study, reads or "text")
+
+
+def with_findings(report: str) -> Study:
+    study = study_of_report("", report)
+    if not study.findings:
+        raise UserError("The text has no findings to summarise. Check it and its headings.")
+    return study
+
+
+@contextmanager
+def uploaded_case(
+    uploads: Sequence[Upload], served: Collection[Input], incoming: Path
+) -> Iterator[Case]:
+    """Its files are called `upload/file-1` and so on, and are removed afterwards."""
+    with TemporaryDirectory(dir=incoming) as scratch:
+        folder = Path(scratch)
+        (folder / _FOLDER).mkdir()
+        names = [f"{_FOLDER}/file-{n}{_suffix(upload)}" for n, upload in enumerate(uploads, 1)]
+        for name, upload in zip(names, uploads, strict=True):
+            with (folder / name).open("wb") as file:
+                shutil.copyfileobj(upload.file, file)
+        reads = _image_kind(served, any(is_volume(folder / name) for name in names))
+        if not reads:
+            raise UserError("This server reads findings, not images. Send it text.")
+        if reads == "ct" and len(names) > 1:
+            names = [_FOLDER]
+        if len(names) > MOST_VIEWS:
+            raise UserError(f"An X-ray study has at most {MOST_VIEWS} views here. Send fewer.")
+        study = Study("", image_names=tuple(names), folder=folder)
+        try:
+            yield Case(digest(list(map(content_digest, study.images))), study, reads, uploaded=True)
+        except UserError as error:
+            raise UserError(without_folder(str(error), study)) from None
+
+
+def without_folder(message: str, study: Study) -> str:
+    """Where the server keeps its files is no concern of a client's."""
+    return message.replace(str(study.folder / "_")[:-1], "")
+
+
+def _suffix(upload: Upload) -> str:
+    """All that is used of a client's name for a file."""
+    return next(filter((upload.filename or "").lower().endswith, _SUFFIXES), "")
+
+
+def _image_kind(served: Collection[Input], is_ct: bool) -> Input | None:
+    """With no model for their kind, images go to the other, whose check says what is wrong."""
+    kinds: tuple[Input, Input] = ("ct", "xray") if is_ct else ("xray", "ct")
+    return next((kind for kind in kinds if kind in served), None)
