@@ -7,8 +7,9 @@ from tiny_summarisers import CASES, DECODERS, ENCODER_DECODERS, tiny_network
 from transformers import AutoModelForCausalLM
 
 from radwright.models.decoding import Decoding
-from radwright.models.summary.shortlist import Shortlist
 from radwright.models.text import rows
+from radwright.models.text.log_probs import OutputLayer
+from radwright.models.text.shortlist import Shortlist
 from radwright.models.writing import write_reports
 from radwright.studies.study import Study
 
@@ -139,6 +140,11 @@ def test_a_shortlist_estimates_the_full_loss():
     states, weight, bias = torch.randn(6, 8), 0.2 * torch.randn(4000, 8), torch.randn(4000)
     tokens = torch.tensor([1, 2, 3, 3, 3999, 7])  # one of them was never seen
     exact = torch.nn.functional.cross_entropy(states @ weight.T + bias, tokens, reduction="sum")
-    assert Shortlist(range(9), 4000, 1).loss(states, weight, bias, tokens).allclose(exact)
-    draws = [Shortlist(range(9), 4000, 8).loss(states, weight, bias, tokens) for _ in range(40)]
+    assert (
+        Shortlist(range(9), 4000, 1).loss(states, OutputLayer(weight, bias), tokens).allclose(exact)
+    )
+    draws = [
+        Shortlist(range(9), 4000, 8).loss(states, OutputLayer(weight, bias), tokens)
+        for _ in range(40)
+    ]
     assert torch.stack(draws).mean().item() == pytest.approx(exact.item(), rel=0.005)

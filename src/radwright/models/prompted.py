@@ -15,7 +15,7 @@ from radwright.models.backbone import SCRATCH
 from radwright.models.decoding import Decoding
 from radwright.models.image_encoder import ImageEncoder, ImageReportModel
 from radwright.models.text.language_model import LanguageModel
-from radwright.models.text.layers import hold_in_bf16
+from radwright.models.text.layers import hold_in_half
 from radwright.models.text.settings import LanguageSettings
 
 _LANGUAGE_FOLDER = "language_model"
@@ -62,9 +62,13 @@ class PromptedModel(ImageReportModel[list[Tensor]]):
         )
 
     def place_on(self, device: Device) -> Self:
-        if device.bf16 and not self.language.learns:
-            hold_in_bf16(self.language.network, self.language.network.get_input_embeddings())
+        if device.half and not self.language.learns:
+            network = self.language.network
+            hold_in_half(network, network.get_input_embeddings(), device.half)
         return super().place_on(device)
+
+    def language_layers(self) -> Sequence[nn.Module]:
+        return self.language.layers
 
     def log_probs(
         self, condition: list[Tensor], texts: Sequence[str], owners: Sequence[int]

@@ -31,7 +31,8 @@ class DecoderOnly(Summariser):
         self.settings = settings
         self.language = language
         positions = getattr(language.network.config, "max_position_embeddings", None)
-        others = sum(map(len, language.frame(BEFORE, AFTER))) + settings.max_tokens
+        self._opening, closing = map(len, language.frame(BEFORE, AFTER))
+        others = self._opening + closing + settings.max_tokens
         room = positions - others if positions else settings.max_source_tokens
         if room < 1:
             raise UserError(f"The model has only {positions} positions. Lower model.max_tokens.")
@@ -71,22 +72,25 @@ class DecoderOnly(Summariser):
 
     def features(self, studies: Sequence[Study]) -> list[Tensor]:
         ids = (self.language.tokens.of(self.source(study)) for study in studies)
-        return [torch.tensor(of_study[: self._source_limit]) for of_study in ids]
+        return [torch.tensor(of_study[: self._source_limit], dtype=torch.long) for of_study in ids]
 
     def condition(self, features: Sequence[Tensor]) -> list[Tensor]:
-        embedded = [self.language.embed(ids.tolist()) for ids in features]
-        return self.language.prompts(BEFORE, embedded, AFTER)
+        embedded = self.language.embed(torch.cat(list(features)))
+        return self.language.prompts(BEFORE, embedded.split(list(map(len, features))), AFTER)
 
     def log_probs(
         self, condition: Sequence[Tensor], texts: Sequence[str], owners: Sequence[int]
     ) -> Tensor:
-        return self.language.log_probs(condition, texts, owners)
+        return self.language.log_probs(condition, texts, owners, self._opening)
 
     def generate(self, condition: Sequence[Tensor], decoding: Decoding) -> list[str]:
         return self.language.generate(condition, decoding)
 
     def token_count(self, text: str) -> int:
         return self.language.token_count(text)
+
+    def language_layers(self) -> Sequence[nn.Module]:
+        return self.language.layers
 
     def alignment_parameters(self) -> Iterator[nn.Parameter]:
         return self.language.trained_parameters()

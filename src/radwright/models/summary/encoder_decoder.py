@@ -1,13 +1,12 @@
 """BART, T5 or any other transformers encoder-decoder as a summariser."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from radwright.core import hub
 from radwright.core.cache import digest
@@ -18,26 +17,30 @@ from radwright.models.decoding import Decoding, decode
 from radwright.models.interface import Plan
 from radwright.models.summary import packed, padded
 from radwright.models.summary.engine import CONVERTED_TYPES, Engine
+from radwright.models.summary.familiar import familiar_tokens, load_familiar, save_familiar
 from radwright.models.summary.pretrained import adopt, load_network, within_positions
 from radwright.models.summary.settings import (
     ALIGNMENT,
     EncoderDecoderSettings,
     plan_encoder_decoder,
 )
-from radwright.models.summary.shortlist import Shortlist
 from radwright.models.summary.state_cache import Source, StateCache
 from radwright.models.summary.summariser import Summariser, Writer
-from radwright.models.text.continuations import summed_log_probs
 from radwright.models.text.layers import freeze_last_layers
+from radwright.models.text.log_probs import OutputLayer, by_text
+from radwright.models.text.shortlist import Shortlist
 from radwright.models.text.steps import EncodedSteps
 from radwright.models.text.tokens import Tokens
 from radwright.studies.study import Study
+
+_FEWEST_TOKENS_SPARED = 10_000  # or writing in the familiar ones gains too little
 
 
 class EncoderDecoder(Summariser):
     """Its features are the encoder's states."""
 
     alignment_plan = ALIGNMENT
+    training_material = "a list of their word pieces, unless `model.unseen_token_step` is 1"
     settings: EncoderDecoderSettings
 
     def __init__(self, settings: EncoderDecoderSettings, network: Any, tokens: Tokens) -> None:
@@ -49,6 +52,8 @@ class EncoderDecoder(Summariser):
         self._packs = network.config.model_type in packed.PACKED_TYPES
         self._states: StateCache | None = None
         self._shortlist: Shortlist | None = None
+        self._familiar: frozenset[int] = frozenset()
+        self._engine: Engine | None = None
         self.begin_stage(0)
 
     @classmethod
@@ -61,12 +66,15 @@ class EncoderDecoder(Summariser):
 
     @classmethod
     def load(cls, folder: Path, settings: dict[str, Any]) -> Self:
-        return cls(EncoderDecoderSettings(**settings), *load_network(str(folder)))
+        model = cls(EncoderDecoderSettings(**settings), *load_network(str(folder)))
+        model._familiar = load_familiar(folder)
+        return model
 
     def save(self, folder: Path) -> None:
         with hub.quiet():
             self.network.save_pretrained(folder)
             self.tokens.tokenizer.save_pretrained(folder)
+        save_familiar(folder, self._familiar)
 
     def fingerprint(self) -> str:
         return self._fingerprint_of(self.network, self.settings.model_dump())
@@ -78,9 +86,16 @@ class EncoderDecoder(Summariser):
     def prepare(self, studies: Sequence[Study]) -> None:
         super().prepare(studies)
         if self._packs and (step := self.settings.unseen_token_step) > 1:
-            texts = chain.from_iterable((self.source(study), study.impression) for study in studies)
-            seen = set(chain.from_iterable(map(self.tokens.of, texts)))
-            self._shortlist = Shortlist(seen, len(self._output_layer()[1]), step)
+            texts = [text for study in studies for text in (self.source(study), study.impression)]
+            size = len(OutputLayer.of(self.network).weight)
+            self._shortlist = Shortlist({*chain(*map(self.tokens.of, texts))}, size, step)
+            familiar = self._familiar | familiar_tokens(self.tokens, texts)
+            spares = size - len(familiar) >= _FEWEST_TOKENS_SPARED
+            self._familiar = familiar if spares else frozenset()
+
+    def expect(self, texts: Iterable[str]) -> None:
+        if self._familiar:
+            self._familiar |= familiar_tokens(self.tokens, texts)
 
     def begin_stage(self, freeze_last: int) -> None:
         self.requires_grad_(self.settings.trained != "decoder")
@@ -93,6 +108,8 @@ class EncoderDecoder(Summariser):
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
+        if mode:
+            self._engine = None  # it is about to be stale, and holds a copy of the weights
         self.network.get_encoder().train(mode and not self._encoder_is_frozen)
         return self
 
@@ -121,40 +138,41 @@ class EncoderDecoder(Summariser):
         inputs, targets = self._shifted(texts)
         if self._packs:
             states = packed.decode(self.network, condition, inputs, owners)
-            logits = functional.linear(states, *self._output_layer())
+            scores = OutputLayer.of(self.network).log_probs(states, torch.cat(targets))
         else:
-            logits = padded.logits(self.network, condition, inputs, owners)
-        return summed_log_probs(logits, targets, list(map(len, inputs)))
+            scores = padded.log_probs(self.network, condition, inputs, targets, owners)
+        return by_text(scores, targets)
 
     def loss(self, condition: Sequence[Tensor], texts: Sequence[str]) -> Tensor:
         if not (self.training and self._shortlist):
             return super().loss(condition, texts)
         inputs, targets = self._shifted(texts)
         states = packed.decode(self.network, condition, inputs, range(len(texts)))
-        return self._shortlist.loss(states, *self._output_layer(), targets)
+        return self._shortlist.loss(states, OutputLayer.of(self.network), torch.cat(targets))
 
     def generate(self, condition: Sequence[Tensor], decoding: Decoding) -> list[str]:
         decoding = self._in_own_tokens(decoding)
         written = decode(
             EncodedSteps(self.network, condition),
-            self._tensor([self._start] * len(condition)),
+            torch.full((len(condition),), self._start, device=self.device.place),
             decoding,
             end=self.tokens.end,
             max_tokens=decoding.token_limit(self.settings.max_tokens),
         )
         return list(map(self.tokens.text, written))
 
-    def writer(self, decoding: Decoding) -> Writer:
-        converts = self.network.config.model_type in CONVERTED_TYPES
-        if not converts or self.device.place.type != "cpu" or decoding.temperature:
-            return super().writer(decoding)
-        engine = Engine(
-            self.network, self.tokens.tokenizer, self.fingerprint(), quantise=decoding.quantise
-        )
+    def writer(self, decoding: Decoding, *, in_bulk: bool) -> Writer:
+        if decoding.temperature or self.network.config.model_type not in CONVERTED_TYPES:
+            return super().writer(decoding, in_bulk=in_bulk)
+        engine = self._engine
+        if not (engine and engine.is_for(self._familiar, self.device)):
+            engine = self._engine = Engine(self.network, self.tokens, self._familiar, self.device)
+        if not engine.works:
+            return super().writer(decoding, in_bulk=in_bulk)
 
         def write(studies: Sequence[Study]) -> list[str]:
             sources = list(map(self._source_ids, studies))
-            written = engine.write(sources, self._in_own_tokens(decoding))
+            written = engine.write(sources, self._in_own_tokens(decoding), in_bulk=in_bulk)
             return list(map(self.tokens.text, written))
 
         return write
@@ -185,26 +203,21 @@ class EncoderDecoder(Summariser):
 
     def _encode(self, sources: Sequence[Source]) -> list[Tensor]:
         encode = packed.encode if self._packs else padded.encode
-        return encode(self.network, list(map(self._tensor, sources)))
+        return encode(self.network, self._tensors(sources))
 
     def _target(self, text: str) -> tuple[int, ...]:
         # Without its "<s>", BART's first word would come from a place that never read the source.
         opening = self.tokens.opening
         return (*opening, *self.tokens.target(text, self.settings.max_tokens - len(opening)))
 
-    def _shifted(self, texts: Sequence[str]) -> tuple[list[Tensor], Tensor]:
-        """What the decoder is fed for each text, and all the tokens that it should answer."""
+    def _shifted(self, texts: Sequence[str]) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
+        """What the decoder is fed for each text, and the tokens that it should answer."""
         targets = list(map(self._target, texts))
-        inputs = [self._tensor([self._start, *target[:-1]]) for target in targets]
-        return inputs, self._tensor(list(chain(*targets)))
+        inputs = [(self._start, *target[:-1]) for target in targets]
+        return self._tensors(inputs), self._tensors(targets)
 
     def _embeddings(self) -> list[Tensor]:
-        return [self.network.get_input_embeddings().weight, self._output_layer()[0]]
-
-    def _output_layer(self) -> tuple[Tensor, Tensor]:
-        weight = self.network.get_output_embeddings().weight
-        bias = getattr(self.network, "final_logits_bias", weight.new_zeros(len(weight)))
-        return weight, bias.flatten()
+        return [self.network.get_input_embeddings().weight, OutputLayer.of(self.network).weight]
 
     def _in_own_tokens(self, decoding: Decoding) -> Decoding:
         """With lengths that count the opening mark, and that the decoder has positions for."""
@@ -214,5 +227,7 @@ class EncoderDecoder(Summariser):
         least = min(decoding.min_tokens + len(self.tokens.opening), most)
         return decoding.model_copy(update={"min_tokens": least, "max_tokens": most})
 
-    def _tensor(self, ids: Sequence[int]) -> Tensor:
-        return torch.tensor(ids, device=self.device.place)
+    def _tensors(self, sequences: Sequence[Sequence[int]]) -> list[Tensor]:
+        """In one copy to the device."""
+        joined = torch.tensor([*chain(*sequences)], device=self.device.place)
+        return list(joined.split(list(map(len, sequences))))

@@ -8,6 +8,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers.modeling_outputs import BaseModelOutput
 
+from radwright.models.text.log_probs import padded_log_probs
+
 
 def encode(network: Any, sources: Sequence[Tensor]) -> list[Tensor]:
     """The encoder's states [tokens, width] for each source's token ids."""
@@ -16,20 +18,21 @@ def encode(network: Any, sources: Sequence[Tensor]) -> list[Tensor]:
     return [of_study[: len(source)] for of_study, source in zip(states, sources, strict=True)]
 
 
-def logits(
-    network: Any, states: Sequence[Tensor], inputs: Sequence[Tensor], owners: Sequence[int]
+def log_probs(
+    network: Any,
+    states: Sequence[Tensor],
+    inputs: Sequence[Tensor],
+    targets: Sequence[Tensor],
+    owners: Sequence[int],
 ) -> Tensor:
-    """[tokens, vocabulary], for each token of each input."""
-    encoded, real_sources = _pad([states[owner] for owner in owners])
-    ids, real = _pad(inputs)
-    output = network(
-        encoder_outputs=BaseModelOutput(encoded),
-        attention_mask=real_sources.long(),
-        decoder_input_ids=ids,
-        use_cache=False,
-    )
-    of_tokens: Tensor = output.logits[real]
-    return of_tokens
+    """Of each token of each target, when the decoder is fed its input."""
+    encoded, real = _pad([states[owner] for owner in owners])
+    batch = {
+        "encoder_outputs": BaseModelOutput(encoded),
+        "attention_mask": real.long(),
+        "decoder_input_ids": _pad(inputs)[0],
+    }
+    return padded_log_probs(network, batch, [0] * len(targets), targets)
 
 
 def _pad(sequences: Sequence[Tensor], padding: int = 0) -> tuple[Tensor, Tensor]:

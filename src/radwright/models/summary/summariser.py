@@ -79,7 +79,7 @@ class Summariser(ReportModel[Sequence[Tensor]]):
         return iter(())  # there is no new part that should move faster than the rest
 
     def write(self, studies: Sequence[Study], decoding: Decoding) -> Iterator[list[str]]:
-        writer = self.writer(decoding)
+        writer = self.writer(decoding, in_bulk=len(studies) > decoding.batch_size)
         written: dict[str, str] = {}
         span = decoding.batch_size * _BATCHES_SORTED_TOGETHER
         for start in range(0, len(studies), span):
@@ -92,7 +92,9 @@ class Summariser(ReportModel[Sequence[Tensor]]):
             written.update(zip(sources, writer([new[text] for text in sources]), strict=True))
             yield [written[self.source(study)] for study in some]
 
-    def writer(self, decoding: Decoding) -> Writer:
+    def writer(self, decoding: Decoding, *, in_bulk: bool) -> Writer:
+        """`in_bulk` says that more than one batch is to come."""
+
         def in_batches(studies: Sequence[Study]) -> list[str]:
             return [text for batch in ReportModel.write(self, studies, decoding) for text in batch]
 

@@ -40,7 +40,7 @@ def folded_weights(network: nn.Module) -> dict[str, Tensor]:
     for name, layer in network.named_modules():
         if isinstance(layer, Linear):
             key = f"{name}.base_layer.weight"
-            state[key] = state[key] + layer.get_delta_weight("default")
+            state[key] = state[key] + layer.get_delta_weight("default").to(state[key].device)
     return {name.replace(".base_layer.", "."): value for name, value in state.items()}
 
 

@@ -1,39 +1,74 @@
-"""A causal model's logits for texts that continue embedded prompts."""
+"""A causal model's scores for texts that continue embedded prompts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
-from radwright.models.text.rows import Rows, attention_mask, deal, same
+from radwright.models.prefix_tree import PrefixTree, StudyPrefixes
+from radwright.models.text.log_probs import OutputLayer, by_text, padded_log_probs
+from radwright.models.text.rows import attention_mask, deal
+
+Target = Sequence[int]
 
 # These have nothing but attention to mix tokens, take any mask and positions, and leave their
 # output layer's logits as they are.
 _PLAIN_TYPES = ("gpt2", "llama", "mistral", "qwen2", "qwen3")
 
 
-def continuation_logits(
-    network: Any, prompts: Sequence[Tensor], targets: Sequence[Tensor], owners: Sequence[int]
+def continuation_log_probs(
+    network: Any,
+    prompts: Sequence[Tensor],
+    targets: Sequence[Target],
+    owners: Sequence[int],
+    opening: int = 0,
 ) -> Tensor:
-    """[tokens, vocabulary]: the prediction of each token of each target, after its owner's prompt.
-
-    Where the architecture allows, a prompt is computed once for all its targets.
-    """
-    inputs, of_texts = _lay_out(network, prompts, targets, owners)
-    head = network.get_output_embeddings()
-    with head.register_forward_pre_hook(lambda _, states: of_texts(states[0])[None]):
-        logits: Tensor = network(**inputs).logits[0]
-    return logits
+    """Of each target, after its owner's prompt. All prompts start with one `opening`, this long."""
+    tokens = torch.tensor([*chain(*targets)], device=prompts[0].device)
+    texts = tokens.split(list(map(len, targets)))
+    if is_plain(network):
+        states = continuation_states(network, prompts, targets, owners, opening)
+        return by_text(OutputLayer.of(network).log_probs(states, tokens), texts)
+    embed = network.get_input_embeddings()
+    rows = [torch.cat([prompts[o], embed(t[:-1])]) for o, t in zip(owners, texts, strict=True)]
+    inputs = {"inputs_embeds": pad_sequence(rows, batch_first=True)}
+    starts = [len(prompts[owner]) - 1 for owner in owners]
+    return by_text(padded_log_probs(network, inputs, starts, texts), texts)
 
 
 def continuation_states(
-    network: Any, prompts: Sequence[Tensor], targets: Sequence[Tensor]
+    network: Any,
+    prompts: Sequence[Tensor],
+    targets: Sequence[Target],
+    owners: Sequence[int],
+    opening: int = 0,
 ) -> Tensor:
-    """[tokens, width]: what a plain network's output layer reads, for one target a prompt."""
-    inputs, of_texts = _lay_out(network, prompts, targets, range(len(targets)))
-    return of_texts(network.base_model(**inputs).last_hidden_state)
+    """[tokens, width]: what a plain network's output layer reads for each token of each target.
+
+    A row holds a few studies as a prefix tree, so it computes the opening once, each prompt once,
+    and once whatever a study's targets begin alike.
+    """
+    place = prompts[0].device
+    embeddings, sequences = _numbered(network, prompts, targets, owners, opening)
+    studies, seated = np.unique(owners, return_inverse=True)
+    written = np.bincount(seated, [len(target) - 1 for target in targets])
+    row_of_study = deal(written + [len(prompts[study]) - opening for study in studies])
+    tree = PrefixTree(sequences, place)
+    rows = StudyPrefixes(tree, [row_of_study[s] for s in seated], max(row_of_study) + 1, place)
+    states = network.base_model(
+        inputs_embeds=rows.by_study(embeddings.index_select(0, tree.tokens[rows.nodes])),
+        position_ids=rows.by_study(tree.depths[rows.nodes, None])[..., 0],
+        attention_mask=attention_mask(rows.visible[:, 0]),
+        use_cache=False,
+    ).last_hidden_state
+    paths = rows.row_of_token.split(list(map(len, sequences)))
+    predicting = [path[-len(target) :] for path, target in zip(paths, targets, strict=True)]
+    return rows.as_rows(states).index_select(0, torch.cat(predicting))
 
 
 def is_plain(network: Any) -> bool:
@@ -41,35 +76,25 @@ def is_plain(network: Any) -> bool:
     return config.model_type in _PLAIN_TYPES and not getattr(config, "sliding_window", None)
 
 
-def _lay_out(
-    network: Any, prompts: Sequence[Tensor], targets: Sequence[Tensor], owners: Sequence[int]
-) -> tuple[dict[str, Any], Callable[[Tensor], Tensor]]:
-    """The network's inputs, and what picks the targets' places from its states."""
-    place, packed = prompts[0].device, is_plain(network)
-    studies, seated = np.unique(owners if packed else range(len(owners)), return_inverse=True)
-    own = [prompts[study if packed else owners[study]] for study in studies]
-
-    # A prompt's last token predicts a target's first, so each target starts with a copy of it.
-    embed = network.get_input_embeddings()
-    openings = [prompt[:-1] for prompt in own]
-    texts = [torch.cat([own[s][-1:], embed(t[:-1])]) for s, t in zip(seated, targets, strict=True)]
-    lengths = [len(sequence) for sequence in (*openings, *texts)]
-    study_of = np.concatenate([np.arange(len(own)), seated])
-    row_of_study = deal(np.bincount(study_of, lengths)) if packed else studies
-    rows = Rows(lengths, [row_of_study[study] for study in study_of], place)
-
-    layout = {"inputs_embeds": rows.pack(torch.cat([*openings, *texts])), "use_cache": False}
-    if packed:
-        in_opening = rows.sequences[:, None] < len(own)
-        of_study = same(rows.spread(study_of), rows.spread(study_of))
-        visible = same(rows.sequences, rows.sequences) | (of_study & in_opening)
-        offsets = [0] * len(own) + [lengths[study] for study in seated]
-        layout["attention_mask"] = attention_mask(visible.tril())
-        layout["position_ids"] = rows.positions + rows.spread(offsets).clamp(min=0)
-    return layout, lambda states: rows.unpack(states)[sum(lengths[: len(own)]) :]
+def _numbered(
+    network: Any,
+    prompts: Sequence[Tensor],
+    targets: Sequence[Target],
+    owners: Sequence[int],
+    opening: int,
+) -> tuple[Tensor, list[list[int]]]:
+    """A table of embeddings, and the rows of it that are fed to the network for each target."""
+    bounds = [0, *accumulate(map(len, prompts))]
+    row_of = {token: row for row, token in enumerate(sorted({*chain(*targets)}), bounds[-1])}
+    sequences = [
+        [*range(opening), *range(bounds[o] + opening, bounds[o + 1]), *(row_of[n] for n in t[:-1])]
+        for o, t in zip(owners, targets, strict=True)
+    ]
+    words = network.get_input_embeddings()(torch.tensor([*row_of], device=prompts[0].device))
+    return torch.cat([*prompts, words]), sequences
 
 
 def summed_log_probs(logits: Tensor, tokens: Tensor, lengths: Sequence[int]) -> Tensor:
     """In fp32, for texts of these `lengths` whose tokens follow one another."""
-    losses = torch.nn.functional.cross_entropy(logits.float(), tokens, reduction="none")
-    return -torch.nn.utils.rnn.pad_sequence(losses.split(list(lengths)), True).sum(1)
+    losses = functional.cross_entropy(logits.float(), tokens, reduction="none")
+    return by_text(-losses, tokens.split(list(lengths)))

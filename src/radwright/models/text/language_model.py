@@ -15,16 +15,16 @@ from radwright.core.errors import UserError
 from radwright.core.weights import state_digest
 from radwright.models.backbone import SCRATCH
 from radwright.models.decoding import Decoding, decode
-from radwright.models.summary.shortlist import Shortlist
 from radwright.models.text.adapters import adapter_parameters, add_adapters, folded_weights
 from radwright.models.text.continuations import (
-    continuation_logits,
+    continuation_log_probs,
     continuation_states,
     is_plain,
-    summed_log_probs,
 )
-from radwright.models.text.layers import checkpoint_layers
+from radwright.models.text.layers import checkpoint_layers, layers_of
+from radwright.models.text.log_probs import OutputLayer
 from radwright.models.text.settings import LanguageSettings
+from radwright.models.text.shortlist import Shortlist
 from radwright.models.text.steps import PromptedSteps
 from radwright.models.text.tokens import Tokens, learn_tokenizer
 
@@ -78,6 +78,10 @@ class LanguageModel(nn.Module):
     def learns(self) -> bool:
         return self._scratch or self.settings.lora_rank > 0
 
+    @property
+    def layers(self) -> list[nn.Module]:
+        return layers_of(self.network)
+
     def trained_parameters(self) -> Iterator[nn.Parameter]:
         return self.parameters() if self._scratch else adapter_parameters(self)
 
@@ -101,16 +105,19 @@ class LanguageModel(nn.Module):
         opening, closing = map(self.embed, self.frame(before, after))
         return [torch.cat([opening, part.to(opening.dtype), closing]) for part in spliced]
 
-    def embed(self, ids: Sequence[int]) -> Tensor:
+    def embed(self, ids: Sequence[int] | Tensor) -> Tensor:
         embedded: Tensor = self.network.get_input_embeddings()(self._tensor(ids))
         return embedded
 
     def log_probs(
-        self, prompts: Sequence[Tensor], texts: Sequence[str], owners: Sequence[int]
+        self,
+        prompts: Sequence[Tensor],
+        texts: Sequence[str],
+        owners: Sequence[int],
+        opening: int = 0,
     ) -> Tensor:
-        targets = self._targets(texts)
-        logits = continuation_logits(self.network, prompts, targets, owners)
-        return summed_log_probs(logits, torch.cat(targets), list(map(len, targets)))
+        """`opening` is how many tokens all the prompts begin with alike."""
+        return continuation_log_probs(self.network, prompts, self._targets(texts), owners, opening)
 
     def shortlist(self, texts: Sequence[str], step: int) -> None:
         """Let training score these texts' tokens, and only one in `step` of the others."""
@@ -121,10 +128,10 @@ class LanguageModel(nn.Module):
     def loss(self, prompts: Sequence[Tensor], texts: Sequence[str]) -> Tensor:
         if not (self.training and self._shortlist):
             return -self.log_probs(prompts, texts, range(len(texts))).sum()
-        targets, weight = self._targets(texts), self.network.get_output_embeddings().weight
-        states = continuation_states(self.network, prompts, targets)
-        no_bias = torch.zeros(len(weight), device=weight.device)
-        return self._shortlist.loss(states, weight, no_bias, torch.cat(targets))
+        targets = self._targets(texts)
+        states = continuation_states(self.network, prompts, targets, range(len(texts)))
+        tokens = self._tensor([*chain(*targets)])
+        return self._shortlist.loss(states, OutputLayer.of(self.network), tokens)
 
     def generate(self, prompts: Sequence[Tensor], decoding: Decoding) -> list[str]:
         written = decode(
@@ -139,11 +146,12 @@ class LanguageModel(nn.Module):
     def token_count(self, text: str) -> int:
         return len(self.tokens.target(text, self.settings.max_tokens))
 
-    def _targets(self, texts: Sequence[str]) -> list[Tensor]:
-        return [self._tensor(self.tokens.target(text, self.settings.max_tokens)) for text in texts]
+    def _targets(self, texts: Sequence[str]) -> list[tuple[int, ...]]:
+        return [self.tokens.target(text, self.settings.max_tokens) for text in texts]
 
-    def _tensor(self, ids: Sequence[int]) -> Tensor:
-        return torch.tensor(ids, dtype=torch.long, device=self.network.device)
+    def _tensor(self, ids: Sequence[int] | Tensor) -> Tensor:
+        place = self.network.get_input_embeddings().weight.device
+        return torch.as_tensor(ids, dtype=torch.long, device=place)
 
 
 def _in_chat(tokenizer: Any, question: str) -> str:

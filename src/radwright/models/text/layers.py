@@ -10,14 +10,18 @@ from transformers.modeling_layers import GradientCheckpointingLayer
 from radwright.core.errors import UserError
 
 
-def freeze_last_layers(stack: nn.Module, count: int) -> None:
+def layers_of(stack: nn.Module) -> list[nn.Module]:
     lists = [part for part in stack.modules() if isinstance(part, nn.ModuleList)]
-    layers = max(lists, key=lambda found: sum(p.numel() for p in found.parameters()))
+    return list(max(lists, key=lambda found: sum(p.numel() for p in found.parameters())))
+
+
+def freeze_last_layers(stack: nn.Module, count: int) -> None:
+    layers = layers_of(stack)
     if count >= len(layers):
         raise UserError(
             f"freeze_last is {count}, and the model has {len(layers)} layers a stack. Lower it."
         )
-    for layer in list(layers)[len(layers) - count :]:
+    for layer in layers[len(layers) - count :]:
         layer.requires_grad_(False)
 
 
@@ -30,8 +34,8 @@ def checkpoint_layers(stack: nn.Module) -> None:
         layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
 
 
-def hold_in_bf16(network: nn.Module, embeddings: nn.Module) -> None:
+def hold_in_half(network: nn.Module, embeddings: nn.Module, half: torch.dtype) -> None:
     """Round a frozen network's linear layers once, as autocast would at every call."""
     for layer in network.modules():
         if isinstance(layer, nn.Linear) and layer.weight is not embeddings.weight:
-            layer.to(torch.bfloat16)
+            layer.to(half)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 # Attention costs the square of a row's length. Up to here that is small beside the other layers.
 _ROW_TOKENS = 448
-_HIDDEN = -1e9
+_HIDDEN = -3e4  # fp16 holds it, even with an attention score added
 
 
 def deal(*lengths: ArrayLike) -> list[int]:

@@ -34,9 +34,9 @@ class _CachedSteps:
         return log_probs.view(*tokens.shape, -1)
 
     def keep(self, studies: Tensor, beams: Tensor) -> None:
-        rows = (studies[:, None] * self._beams + beams).flatten()
-        if rows.tolist() != list(range(len(self._mask))):  # or the cache is copied for nothing
-            self._keep_rows(rows)
+        if self._beams == beams.size(1) == 1 and len(studies) == len(self._mask):
+            return  # nothing moves, which shapes tell without waiting for a GPU
+        self._keep_rows((studies[:, None] * self._beams + beams).flatten())
 
     def _keep_rows(self, rows: Tensor) -> None:
         self._cache.reorder_cache(rows)

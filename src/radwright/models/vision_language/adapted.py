@@ -52,11 +52,11 @@ class AdaptedNetwork(nn.Module):
         return self
 
     def set_precision(self, device: Device) -> None:
-        """In bf16, frozen weights are held in it if they are many or were published so."""
-        halved = device.bf16 and (self._large or self._stored_type == torch.bfloat16)
+        """Frozen weights are held in half precision if they are many or were published in it."""
+        half = device.half if self._large or self._stored_type == device.half else None
         for weights, stored in self._stored_types.items():
             kept_exact = stored == torch.float32 != self._stored_type  # by the architecture
-            held = torch.bfloat16 if halved and not kept_exact else torch.float32
+            held = half if half and not kept_exact else torch.float32
             weights.data = weights.data.to(held)  # one at a time
         vars(self).pop("frozen_fingerprint", None)
 

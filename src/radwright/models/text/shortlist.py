@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import torch
 from torch import Tensor
-from torch.nn import functional
+
+from radwright.models.text.log_probs import OutputLayer
 
 
 class Shortlist:
@@ -16,12 +17,14 @@ class Shortlist:
         self._is_seen[list(seen)] = True
         self._step = step
 
-    def loss(self, states: Tensor, weight: Tensor, bias: Tensor, tokens: Tensor) -> Tensor:
-        """An estimate of the summed cross-entropy of `tokens` under an output layer."""
+    def loss(self, states: Tensor, layer: OutputLayer, tokens: Tensor) -> Tensor:
+        """An estimate of the summed cross-entropy of `tokens`, drawn with torch's generator."""
         exact = self._is_seen.to(tokens.device).index_fill(0, tokens, True)
         listed = exact.nonzero()[:, 0]
         sampled = (~exact).nonzero()[int(torch.randint(self._step, ())) :: self._step, 0]
-        biases = torch.cat([bias[listed], bias[sampled] + math.log(self._step)])
-        logits = functional.linear(states, weight[torch.cat([listed, sampled])], biases)
-        places = torch.searchsorted(listed, tokens)
-        return functional.cross_entropy(logits.float(), places, reduction="sum")
+        scored = torch.cat([listed, sampled])
+        bias = math.log(self._step) * ~exact[scored]
+        if layer.bias is not None:
+            bias = bias + layer.bias[scored]
+        shortened = OutputLayer(layer.weight[scored], bias)
+        return -shortened.log_probs(states, torch.searchsorted(listed, tokens)).sum()
