@@ -13,8 +13,8 @@ from radwright.core.device import choose_device
 from radwright.core.errors import UserError
 from radwright.models.checkpoint import Checkpoint
 from radwright.models.decoding import Decoding
-from radwright.models.probe import Probe
-from radwright.models.r2gengpt import R2GenGPT
+from radwright.models.r2gengpt.model import R2GenGPT
+from radwright.models.r2gengpt.probe import Probe
 from radwright.models.ridge import FOLDS, UNSEEN
 
 CPU = choose_device(FP32)

@@ -14,7 +14,7 @@ from torch.nn import functional
 from radwright.core.errors import UserError
 from radwright.imaging.xray import read_xray
 from radwright.models.backbone import Backbone
-from radwright.models.r2gengpt_published import from_published
+from radwright.models.r2gengpt.published import from_published
 
 
 def published(mode):

@@ -23,7 +23,7 @@ CHECKPOINT_IMPORTERS: Registry[Importer] = Registry(
     "family to import",
     {
         "r2gen": "radwright.models.r2gen.published:from_published",
-        "r2gengpt": "radwright.models.r2gengpt_published:from_published",
+        "r2gengpt": "radwright.models.r2gengpt.published:from_published",
     },
 )
 

@@ -9,8 +9,8 @@ from radwright.core.errors import UserError
 from radwright.core.state_files import read_state
 from radwright.models.decoding import Decoding
 from radwright.models.published import Tensors
-from radwright.models.r2gengpt import R2GenGPT
-from radwright.models.r2gengpt_settings import PAPER, PAPER_DECODING, in_mode
+from radwright.models.r2gengpt.model import R2GenGPT
+from radwright.models.r2gengpt.settings import PAPER, PAPER_DECODING, in_mode
 
 _ENCODER = "visual_encoder."
 _ADAPTED_ENCODER = "visual_encoder.base_model.model."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from radwright.models.probe import PROBE_WIDTH, Probe
+from radwright.models.r2gengpt.probe import PROBE_WIDTH, Probe
 from radwright.models.scaler import FeatureScaler
 
 _FIRST_IMAGE_SHARE = 0.2

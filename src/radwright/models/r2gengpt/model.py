@@ -1,4 +1,4 @@
-"""R2GenGPT (arXiv 2309.09812): mapped image features in the prompt of a frozen language model."""
+"""R2GenGPT as a report model."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,9 +13,9 @@ from radwright.core.sequences import thinned
 from radwright.core.settings import Overrides
 from radwright.labels import load_labeler, positive
 from radwright.models.interface import Lessons, Plan
-from radwright.models.mapper import Mapper
 from radwright.models.prompted import PromptedModel
-from radwright.models.r2gengpt_settings import IMAGE, R2GenGptSettings, plan
+from radwright.models.r2gengpt.mapper import Mapper
+from radwright.models.r2gengpt.settings import IMAGE, R2GenGptSettings, plan
 from radwright.models.ridge import UNSEEN, affordable_studies, fold_of, gather_inputs
 from radwright.models.text.language_model import LanguageModel
 from radwright.models.vocabulary import cleaned
