@@ -94,6 +94,11 @@ class EKAGen(WordModel[Condition]):
         if not self.diagnosis_encoder or self.settings.masked == "never":  # else pixels are dimmed
             super().cache_features(studies)
 
+    def prefetch(self, studies: Sequence[Study]) -> None:
+        super().prefetch(studies)
+        if self.training and self._teachers:
+            self._teachers[0].prefetch(studies)
+
     def prepare(self, studies: Sequence[Study]) -> None:
         self.fit_scaler(self.scaler, studies)
 
