@@ -10,6 +10,7 @@ from radwright.labels.faithfulness.knowledge import (
     NOTABLE,
     OF_THE_CHEST,
     VAGUE,
+    accounts_for,
     grounds_of,
     meets_conditions,
     names_of,
@@ -73,10 +74,7 @@ def _is_contradicted(denial: Statement, findings: Reading, summary: Reading) -> 
     return any(
         _rules_out(denial, ground)
         and ground.finding not in INCIDENTAL | VAGUE
-        and not any(
-            ground.finding in names_of(claim.finding) | grounds_of(claim.finding)
-            for claim in summary.stated
-        )
+        and not any(accounts_for(claim.finding, ground.finding) for claim in summary.stated)
         for ground in _grounds(denial, findings)
     )
 
@@ -118,7 +116,7 @@ def _rules_out(denial: Statement, stated: Statement) -> bool:
         denial.borderline and (stated.borderline or stated.state == UNCERTAIN)
     ):
         return False
-    if {denial.side, stated.side} == {"left", "right"}:
+    if stated.is_opposite(denial.side):
         return False
     if denial.finding not in OF_THE_CHEST or denial.elsewhere:
         # "No liver lesion" and "no stenotic lesion" leave room for lesions of other kinds.

@@ -60,6 +60,11 @@ def grounds_of(finding: str) -> frozenset[str]:
     return frozenset().union(*map(names_of, grounds))
 
 
+def accounts_for(claimed: str, found: str) -> bool:
+    """Whether a finding that a summary names is one that was found, or a conclusion from it."""
+    return found in names_of(claimed) or found in grounds_of(claimed)
+
+
 def meets_conditions(conclusion: str, ground: str, words: frozenset[str]) -> bool:
     """Whether a ground has the words that a conclusion needs: a nodule needs a round opacity."""
     return not any(

@@ -60,6 +60,9 @@ class Statement:
             self.settled or self.conjecture or self.hypothetical
         )
 
+    def is_opposite(self, side: str | None) -> bool:
+        return {self.side, side} == {"left", "right"}
+
 
 def read_statements(parse: Parse) -> Iterator[Statement]:
     signs = list(_signs(parse))

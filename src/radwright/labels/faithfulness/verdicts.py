@@ -11,8 +11,7 @@ from radwright.labels.faithfulness.knowledge import (
     INCIDENTAL,
     NOTABLE,
     VAGUE,
-    grounds_of,
-    names_of,
+    accounts_for,
     traits_of,
 )
 from radwright.labels.faithfulness.parsing import Parse
@@ -91,7 +90,7 @@ def check_verdicts(
 def _speaks_against(statement: Statement, verdict: Verdict) -> bool:
     """Whether a finding keeps the verdict's site from being normal."""
     finding = statement.finding
-    if {verdict.side, statement.side} == {"left", "right"}:
+    if statement.is_opposite(verdict.side):
         return False
     if verdict.site == "lungs" and finding in _OUTSIDE_LUNGS:
         return False
@@ -108,7 +107,6 @@ def _speaks_against(statement: Statement, verdict: Verdict) -> bool:
 def _is_excepted(statement: Statement, verdict: Verdict, claimed: Sequence[Statement]) -> bool:
     """Whether the summary reports the finding itself, and so calls only the rest normal."""
     return any(
-        verdict.has_exceptions
-        or statement.finding in names_of(claim.finding) | grounds_of(claim.finding)
+        verdict.has_exceptions or accounts_for(claim.finding, statement.finding)
         for claim in claimed
     )
