@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from radwright.models.ridge import FOLDS, fit_ridge
+from radwright.models.ridge import FOLDS, affordable_studies, fit_ridge, gather_inputs
 
 TALL, WIDE = (200, 20), (60, 100)
 
@@ -67,3 +67,13 @@ def test_rounding_does_not_break_inputs_that_are_all_copies_of_one(shape):
     signal = centred(shape[0], 1)
     ridge = fit_ridge(1000 * signal.expand(shape), signal, torch.arange(shape[0]))
     assert ridge.scores.dist(signal) < 0.05 * signal.norm()
+
+
+def test_gathered_inputs_are_the_batches_joined():
+    inputs = torch.randn(7, 2, 3)
+    assert gather_inputs(iter(inputs.split(3)), 7).equal(inputs)
+
+
+def test_only_very_large_features_cost_studies():
+    assert affordable_studies(8192, 7 * 7 * 768) == 8192  # EKAGen's, as published
+    assert 500 < affordable_studies(8192, 19 * 19 * 2048) < 1000
