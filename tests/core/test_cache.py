@@ -1,5 +1,6 @@
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import numpy as np
 import pytest
@@ -69,3 +70,22 @@ def test_a_cut_shard_is_named_as_damage(empty_cache):
     next(empty_cache.rglob("*.npy")).write_bytes(b"")
     with pytest.raises(UserError, match="damaged"):
         RowCache("kind", 0).rows(["key1"])
+
+
+def test_a_second_filler_takes_the_blocks_that_the_first_has_not_reached():
+    both_at_work, computed = Barrier(2, timeout=30), []
+
+    def compute(batch):
+        if batch[0] % 32 == 0:  # each block's first batch
+            both_at_work.wait()
+        computed.extend(batch)
+        return np.array(batch)
+
+    def fill_all(_):
+        rows = RowCache("kind", 0)
+        rows.fill({str(n): n for n in range(64)}, compute, batch_size=2, task="Filling")
+        return rows.rows(map(str, range(64))).tolist()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(fill_all, range(2))) == [list(range(64))] * 2
+    assert sorted(computed) == list(range(64))

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import pytest
 import torch
+from interruptions import interrupted_at
 from tiny import FP32, overfit, prepared, tiny_model
 
 from radwright.core.device import choose_device
+from radwright.core.journal import Journal
 from radwright.imaging.phantoms import write_ct_phantoms
 from radwright.models import decoding
 from radwright.models.checkpoint import Checkpoint
@@ -18,8 +20,8 @@ from radwright.models.writing import write_reports
 from radwright.preferences.pair import Pair
 from radwright.studies.table import read_studies
 from radwright.training.loop import fit
-from radwright.training.objectives import Preference
-from radwright.training.settings import AlignSettings
+from radwright.training.objectives import Preference, Supervised
+from radwright.training.settings import AlignSettings, TrainSettings
 
 ALIGNMENT = AlignSettings(epochs=3, learning_rate=1e-3, schedule="constant")
 
@@ -113,6 +115,30 @@ def test_alignment_changes_the_declared_parameters_and_nothing_else(family, stud
     declared = set(model.alignment_parameters())
     changed = {name for name, now in model.state_dict().items() if not now.equal(before[name])}
     assert changed == {name for name, weights in model.named_parameters() if weights in declared}
+
+
+def test_an_interrupted_training_ends_with_the_same_weights(family, studies, tmp_path):
+    def train(journal):
+        model = prepared(tiny_model(studies, family), studies)
+        settings = TrainSettings(epochs=2, learning_rate=1e-3, batch_size=2)
+        objective = Supervised(model, studies, "findings", studies)
+        fit(model, objective, settings, None, seed=0, journal=journal)
+        return model.fingerprint()
+
+    whole = train(None)
+    with interrupted_at("save", 4):  # within the second epoch
+        train(Journal(tmp_path))
+    assert len(list(tmp_path.iterdir())) == 1
+    assert train(Journal(tmp_path)) == whole
+
+
+@torch.no_grad()
+def test_the_loss_is_a_sum_over_studies(trained, studies):
+    def loss(some):
+        return trained.loss(trained.encode(some), [study.findings for study in reversed(some)])
+
+    pairs = [studies[0], studies[3]], [studies[1], studies[2]]
+    assert sum(map(loss, pairs)).item() == pytest.approx(loss(studies).item(), rel=1e-4)
 
 
 def test_a_checkpoint_gives_the_same_model_offline(family, trained, studies, tmp_path, monkeypatch):

@@ -101,13 +101,31 @@ def test_a_method_cannot_be_given_a_term_that_it_lacks():
 
 def test_a_late_divergence_keeps_the_best_check(phantoms):
     model = tiny_model(phantoms)
-    supervised, factors = Supervised(model, phantoms[:4], "findings"), iter([1, float("nan")])
+    factors = iter([1, float("nan")])
 
-    def objective(batch):
-        return {"loss": supervised(batch)["loss"] * next(factors)}
+    class Diverging(Supervised):
+        def __call__(self, samples):
+            return {"loss": super().__call__(samples)["loss"] * next(factors)}
 
-    objective.lengths, objective.stochastic = supervised.lengths, True
-    objective.end_epoch = supervised.end_epoch
+    objective = Diverging(model, phantoms[:4], "findings")
     validation = Scripted(model, [(0.1, 1)])
     fit(model, objective, TrainSettings(epochs=5, learning_rate=1e-3), validation, seed=0)
     assert validation.fingerprints == [model.fingerprint()]
+
+
+def losses(phantoms, changes=None, **settings):
+    exact = {"model.dropout": 0, "model.patch_dropout": 0, "model.train_backbone": False}
+    model = tiny_model(phantoms, changes=exact | (changes or {}))
+    schedule = TrainSettings(epochs=3, learning_rate=1e-3, batch_size=9, **settings)
+    outcome = fit(model, Supervised(model, phantoms[:11], "findings"), schedule, None, seed=0)
+    return [figures["loss"] for figures in outcome.history]
+
+
+def test_accumulation_changes_no_loss(phantoms):
+    assert losses(phantoms, accumulation=4) == pytest.approx(losses(phantoms), abs=1e-5)
+
+
+def test_fp16_learns_as_fp32_does(phantoms):
+    halved = losses(phantoms, {"device.precision": "fp16"})
+    assert halved == pytest.approx(losses(phantoms), abs=0.03)
+    assert halved != losses(phantoms)

@@ -14,7 +14,7 @@ from radwright import UserError
 from radwright.labels.faithfulness import check_summary
 from radwright.studies.table import read_studies
 from radwright.studies.table_files import read_table, write_table
-from radwright.workflows.generate import CUT, UNFINISHED
+from radwright.workflows.generated import CUT, UNFINISHED
 
 FINDINGS, IMPRESSIONS = map(list, zip(*CASES, strict=True))
 BRIEF = FP32 | {"train.epochs": 1, "model.max_tokens": 16}

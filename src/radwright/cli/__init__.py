@@ -1,12 +1,16 @@
 """The `radwright` program: a thin shell over the Python API."""
 
+import os
 import sys
+from io import StringIO
 
 from radwright.cli.program import app
 from radwright.core.errors import UserError
 
 
 def main() -> None:
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1 and int(os.environ.get("RANK", 0)):
+        sys.stdout = StringIO()  # under a launcher, the first process prints the result
     try:
         app(prog_name="radwright")
     except UserError as error:

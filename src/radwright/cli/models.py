@@ -10,7 +10,6 @@ from typer import Argument, Option
 import radwright
 from radwright.cli import options as o
 from radwright.cli.scoring import show
-from radwright.studies.table_files import write_csv
 
 
 def run(
@@ -28,10 +27,12 @@ def run(
     backbone: o.Backbone = None,
     indication: o.Indication = False,
     embedder: o.Embedder = None,
+    accumulation: o.Accumulation = None,
+    track: o.Track = None,
     device: o.DeviceName = None,
     assignments: o.Assignments = None,
 ) -> None:
-    """From a table of studies to an aligned model and its scorecard."""
+    """From a table of studies to an aligned model and its scorecard. Run it again to resume."""
     card = radwright.run(
         table,
         output,
@@ -47,6 +48,9 @@ def run(
             assignments,
             model={"backbone": backbone, "indication": indication or None},
             pairs={"embedder": embedder},
+            train={"accumulation": accumulation},
+            align={"accumulation": accumulation if method != "clinical" else None},
+            track={"to": track},
             device={"name": device},
         ),
     )
@@ -86,10 +90,12 @@ def train(
     epochs: o.Epochs = None,
     learning_rate: o.LearningRate = None,
     batch_size: o.BatchSize = None,
+    accumulation: o.Accumulation = None,
+    track: o.Track = None,
     device: o.DeviceName = None,
     assignments: o.Assignments = None,
 ) -> None:
-    """Train a base model with cross-entropy."""
+    """Train a base model with cross-entropy. Run it again to resume."""
     folder = radwright.train(
         tables,
         output,
@@ -102,7 +108,13 @@ def train(
         settings=o.overrides(
             assignments,
             model={"backbone": backbone, "indication": indication or None},
-            train={"epochs": epochs, "learning_rate": learning_rate, "batch_size": batch_size},
+            train={
+                "epochs": epochs,
+                "learning_rate": learning_rate,
+                "batch_size": batch_size,
+                "accumulation": accumulation,
+            },
+            track={"to": track},
             device={"name": device},
             **{f"stage{len(tables)}": {"freeze_last": freeze_last}},
         ),
@@ -125,10 +137,12 @@ def align(
     epochs: o.Epochs = None,
     learning_rate: o.LearningRate = None,
     batch_size: o.BatchSize = None,
+    accumulation: o.Accumulation = None,
+    track: o.Track = None,
     device: o.DeviceName = None,
     assignments: o.Assignments = None,
 ) -> None:
-    """Align a model, so that it misses and invents fewer findings."""
+    """Align a model, so that it misses and invents fewer findings. Run it again to resume."""
     folder = radwright.align(
         checkpoint,
         table,
@@ -141,7 +155,13 @@ def align(
         settings=o.overrides(
             assignments,
             pairs={"embedder": embedder, "selection": selection, "conflict_rule": conflict_rule},
-            align={"epochs": epochs, "learning_rate": learning_rate, "batch_size": batch_size},
+            align={
+                "epochs": epochs,
+                "learning_rate": learning_rate,
+                "batch_size": batch_size,
+                "accumulation": accumulation,
+            },
+            track={"to": track},
             device={"name": device},
         ),
     )
@@ -226,4 +246,6 @@ def generate(
         ),
     )
     if output is None:
+        from radwright.studies.table_files import write_csv
+
         write_csv(sys.stdout, reports.records())

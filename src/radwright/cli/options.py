@@ -62,12 +62,16 @@ FreezeLast = Annotated[
 ]
 Epochs = Annotated[int | None, _setting("Passes over the data.")]
 LearningRate = Annotated[float | None, _setting("By default it follows the data and model size.")]
-BatchSize = Annotated[int | None, _setting("Studies a step.")]
+BatchSize = Annotated[int | None, _setting("Studies a step, over all processes.")]
 Beams = Annotated[int | None, _setting("The beam width. 1 is greedy decoding.")]
 Temperature = Annotated[float | None, _setting("Above 0, sample instead of searching.")]
 RecallWeight = Annotated[
     float | None, _setting("Above 1, miss fewer findings; below 1, invent fewer.")
 ]
+Accumulation = Annotated[
+    int | None, _setting("Take each batch in this many passes, to spare memory.")
+]
+Track = Annotated[str | None, _setting("Log figures to tensorboard, mlflow, wandb or another.")]
 DeviceName = Annotated[str | None, _setting("cpu, cuda or cuda:N.", "--device")]
 Assignments = Annotated[
     list[str] | None,

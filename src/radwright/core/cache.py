@@ -3,14 +3,17 @@
 import json
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
 import numpy as np
 import xxhash
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
@@ -21,12 +24,21 @@ from radwright.core.version import __version__
 
 Item = TypeVar("Item")
 
-_SHARD_BYTES = 128 * 2**20
+_SHARD_BYTES = 32 * 2**20
+_MOST_BLOCKS = 64
+_LEAST_BLOCK_BATCHES = 16
 
 
 def digest(*parts: Any) -> str:
     """A short name for any JSON-like values."""
     return xxhash.xxh3_128_hexdigest(json.dumps(parts, sort_keys=True).encode())
+
+
+@cache
+def code_digest() -> str:
+    """Defaults and the labeler's rules may change without a new version number."""
+    files = sorted(Path(__file__).parents[1].rglob("*"))
+    return digest([file.read_text("utf-8") for file in files if file.suffix in (".py", ".toml")])
 
 
 def cache_folder() -> Path:
@@ -67,15 +79,25 @@ class RowCache:
         self._folder = cache_folder() / f"{kind}-{digest(__version__, depends_on)}"
         self._folder.mkdir(mode=0o700, exist_ok=True)
         self._places: dict[str, tuple[str, int]] = {}
-        self._shards: dict[str, NDArray[Any] | None] = {}
+        self._layouts: dict[str, dict[str, Any]] = {}
         self._find_shards()
 
     def __contains__(self, key: str) -> bool:
         return key in self._places
 
     def rows(self, keys: Iterable[str]) -> NDArray[Any]:
+        """A shard is mapped only while it is read, or memory would grow with the rows seen."""
         places = [self._places[key] for key in keys]
-        return np.stack([self._mapped(shard)[row] for shard, row in places])
+        by_shard = defaultdict(list)
+        for number, (shard, _) in enumerate(places):
+            by_shard[shard].append(number)
+        found = np.empty(0)
+        for shard, numbers in by_shard.items():
+            stored = self._mapped(shard)
+            if not len(found):
+                found = np.empty((len(places), *stored.shape[1:]), stored.dtype)
+            found[numbers] = stored[[places[number][1] for number in numbers]]
+        return found
 
     def fill(
         self,
@@ -85,24 +107,50 @@ class RowCache:
         batch_size: int,
         task: str,
     ) -> None:
-        """Compute the rows that are missing, in the order given. Other processes wait for them."""
-        with FileLock(self._folder / "lock"):
-            self._find_shards()
-            missing = [key for key in items if key not in self]
-            unsaved: dict[str, NDArray[Any]] = {}
-            try:
-                with progress(task, len(missing)) as advance:
-                    for start in range(0, len(missing), batch_size):
-                        keys = missing[start : start + batch_size]
-                        rows = compute([items[key] for key in keys])
-                        unsaved.update(zip(keys, rows, strict=True))
-                        if len(unsaved) * rows[0].nbytes >= _SHARD_BYTES:
-                            self._add_shard(unsaved)
-                            unsaved.clear()
-                        advance(len(keys))
-            finally:  # an interrupted run keeps what it has computed
-                if unsaved:
+        """Compute the rows that are missing, in the order given.
+
+        Processes that fill one cache share the work: each takes the blocks that no other has
+        locked, and then waits for the rest.
+        """
+        keys = list(items)
+        size = batch_size * max(len(keys) // (batch_size * _MOST_BLOCKS) + 1, _LEAST_BLOCK_BATCHES)
+        blocks = {
+            start // size: missing
+            for start in range(0, len(keys), size)
+            if (missing := [key for key in keys[start : start + size] if key not in self])
+        }
+        with progress(task, sum(map(len, blocks.values()))) as advance:
+            for waits in (False, True):
+                for number, block in list(blocks.items()):
+                    lock = FileLock(self._folder / f"lock-{number}", blocking=waits)
+                    with suppress(Timeout), lock:
+                        self._find_shards()
+                        missing = {key: items[key] for key in block if key not in self}
+                        advance(len(block) - len(missing))
+                        self._compute(missing, compute, batch_size, advance)
+                        del blocks[number]
+
+    def _compute(
+        self,
+        items: Mapping[str, Item],
+        compute: Callable[[Sequence[Item]], NDArray[Any]],
+        batch_size: int,
+        advance: Callable[[int], None],
+    ) -> None:
+        missing = list(items)
+        unsaved: dict[str, NDArray[Any]] = {}
+        try:
+            for start in range(0, len(missing), batch_size):
+                keys = missing[start : start + batch_size]
+                rows = compute([items[key] for key in keys])
+                unsaved.update(zip(keys, rows, strict=True))
+                if len(unsaved) * rows[0].nbytes >= _SHARD_BYTES:
                     self._add_shard(unsaved)
+                    unsaved.clear()
+                advance(len(keys))
+        finally:  # an interrupted run keeps what it has computed
+            if unsaved:
+                self._add_shard(unsaved)
 
     def _add_shard(self, rows: Mapping[str, NDArray[Any]]) -> None:
         shard = uuid4().hex
@@ -116,16 +164,18 @@ class RowCache:
     def _find_shards(self) -> None:
         for path in self._folder.glob("*.keys"):
             shard = path.stem
-            if shard not in self._shards:
-                self._shards[shard] = None
+            if shard not in self._layouts:
+                self._layouts[shard] = {}
                 for row, key in enumerate(path.read_text().splitlines()):
                     self._places[key] = shard, row
 
     def _mapped(self, shard: str) -> NDArray[Any]:
-        rows = self._shards[shard]
-        if rows is None:
-            try:
-                rows = self._shards[shard] = np.load(self._folder / f"{shard}.npy", mmap_mode="r")
-            except (FileNotFoundError, EOFError, ValueError):
-                raise UserError(f"The cache {self._folder} is damaged. Delete it.") from None
-        return rows
+        path, layout = self._folder / f"{shard}.npy", self._layouts[shard]
+        try:
+            if not layout:  # parsing the header costs more than reading a row
+                rows = np.load(path, mmap_mode="r")
+                layout.update(dtype=rows.dtype, shape=rows.shape, offset=rows.offset)
+            with path.open("rb") as file:
+                return np.memmap(file, mode="r", **layout)
+        except (FileNotFoundError, EOFError, ValueError):
+            raise UserError(f"The cache {self._folder} is damaged. Delete it.") from None

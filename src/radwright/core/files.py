@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from glob import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,6 +14,11 @@ from typing import Any
 from radwright.core.errors import UserError
 
 StrPath = str | os.PathLike[str]
+
+UNFINISHED = ".unfinished"
+"""How the name of a folder ends that keeps an interrupted command's progress."""
+
+_DRAFT = ".radwright-draft"
 
 
 def as_paths(paths: StrPath | Sequence[StrPath]) -> list[str]:
@@ -44,7 +51,7 @@ def claim_folder(path: StrPath, *, overwrite: bool, marker: str) -> Path:
     path = Path(path)
     if path.is_file():
         raise UserError(f"{path} is a file. Name a folder to write.")
-    if path.is_dir() and any(path.iterdir()):
+    if path.is_dir() and any(f.name != UNFINISHED and f.suffix != _DRAFT for f in path.iterdir()):
         if not (path / marker).exists():
             raise UserError(f"{path} holds other files. Name a new or empty folder.")
         if not overwrite:
@@ -64,9 +71,16 @@ def atomic(path: Path) -> Iterator[Path]:
     """Yield a draft path for a file or folder, which takes the place of `path` on success."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as scratch:
+    with _scratch_beside(path) as scratch:
         draft = Path(scratch, path.name)
-        yield draft
+        try:
+            yield draft
+        except Exception as error:  # libraries in Rust have their own errors for a full disk
+            if not isinstance(error, UserError) and (
+                code := re.search(r"\(os error (\d+)\)", str(error))
+            ):
+                raise OSError(int(code[1]), os.strerror(int(code[1])), str(path)) from None
+            raise
         if path.exists():
             shutil.copymode(path, draft)  # what the user made private stays so
         for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
@@ -80,6 +94,23 @@ def atomic(path: Path) -> Iterator[Path]:
         finally:
             if replaced.exists() and not path.exists():
                 replaced.rename(path)
+
+
+def remove_whole(path: Path) -> None:
+    """A kill leaves all of a folder or none, and never half a checkpoint."""
+    if path.exists():
+        with _scratch_beside(path) as scratch:
+            path.rename(Path(scratch, path.name))
+
+
+def remove_drafts(folder: Path, name: str | None = None) -> None:
+    """Those that a killed process left in a folder: of the file of this name, or of all."""
+    for scratch in folder.glob(f".{escape(name) if name else '*'}.{'?' * 8}{_DRAFT}"):
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _scratch_beside(path: Path) -> TemporaryDirectory[str]:
+    return TemporaryDirectory(_DRAFT, f".{path.name}.", path.parent)
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -75,6 +75,12 @@ def shared_out(
     return [shares[n % count()][n // count()] for n in range(len(items))]
 
 
+def in_step(items: Sequence[Item], work: Callable[[Item], Result]) -> list[Result]:
+    """Shared out so that every process calls `work` as often, which a sharded model needs."""
+    padded = [*items, *[items[-1]] * (-len(items) % count())]
+    return shared_out(padded, lambda own: list(map(work, own)))[: len(items)]
+
+
 @contextmanager
 def own_randomness() -> Iterator[None]:
     """Inside, each process draws other numbers. Outside, all stay in step."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from rich.console import Console
 
@@ -11,6 +12,8 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 _SECONDS_BETWEEN_LOG_LINES = 30
 
+_within_a_task = ContextVar("within_a_task", default=False)
+
 
 def note(message: str) -> None:
     console.print(message)
@@ -18,7 +21,13 @@ def note(message: str) -> None:
 
 @contextmanager
 def progress(task: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances a bar, or in a log file adds a line now and then."""
+    """Yield a function that advances a bar, or in a log file adds a line now and then.
+
+    A task within another is not shown.
+    """
+    if _within_a_task.get():
+        yield lambda count: None
+        return
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
@@ -35,4 +44,8 @@ def progress(task: str, total: int) -> Iterator[Callable[[int], None]]:
                 last_line = time.monotonic()
                 note(f"{task}: {bar.tasks[0].completed:,.0f} of {total:,}")
 
-        yield advance
+        token = _within_a_task.set(True)
+        try:
+            yield advance
+        finally:
+            _within_a_task.reset(token)

@@ -1,6 +1,7 @@
 """A checkpoint: one folder that loads offline, with no pickle."""
 
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,14 +10,17 @@ from typing import Any, Self
 from pydantic import BaseModel
 from safetensors import SafetensorError
 
+from radwright.core.cache import digest
 from radwright.core.device import Device
 from radwright.core.errors import UserError
 from radwright.core.files import StrPath, atomic, claim_folder
 from radwright.core.version import __version__
+from radwright.core.weights import state_digest, weights_digest
 from radwright.models.card import model_card
 from radwright.models.clinical.decoder import RECORD_FILE, ClinicalDecoder
 from radwright.models.decoding import Decoding
 from radwright.models.interface import FAMILIES, ReportModel
+from radwright.studies.study import Study
 
 FORMAT_VERSION = 1
 MANIFEST = "radwright.json"
@@ -72,6 +76,27 @@ class Checkpoint:
         model.place_on(device).eval()
         return cls(
             model, manifest.family, manifest.section, manifest.decoding, manifest.stages, clinical
+        )
+
+    def digest(self) -> str:
+        """A name for all that its texts depend on, which is the same in every process."""
+        model, clinical = self.model, self.clinical
+        return digest(
+            self.family,
+            self.section,
+            weights_digest(model),
+            model.settings.model_dump(mode="json"),
+            model.device.arithmetic,
+            self.decoding.model_dump(),
+            clinical and clinical.record.model_dump(mode="json"),
+            clinical and clinical.head and state_digest(vars(clinical.head)),
+        )
+
+    def inputs_digest(self, studies: Sequence[Study]) -> str:
+        """A name for all that it reads and is taught of these studies."""
+        of_input, section = self.model.input_fingerprint, self.section
+        return digest(
+            [digest(s.id, s.patient, s.split, s.text(section), of_input(s)) for s in studies]
         )
 
     def save(self, folder: Path) -> None:

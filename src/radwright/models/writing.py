@@ -5,23 +5,35 @@ from typing import Any
 
 import torch
 
+from radwright.core import processes
 from radwright.core.progress import progress
 from radwright.models.decoding import Decoding
 from radwright.models.interface import ReportModel
 from radwright.studies.study import Study
+
+_BATCHES_A_PART = 4
 
 
 @torch.no_grad()
 def write_reports(
     model: ReportModel[Any], studies: Sequence[Study], decoding: Decoding
 ) -> list[str]:
+    def write(share: Sequence[Study]) -> list[str]:
+        reports: list[str] = []
+        with model.device.autocast(), progress("Writing reports", len(share)) as advance:
+            for batch in model.write(share, decoding):
+                reports += batch
+                advance(len(batch))
+        return reports
+
     model.eval()
-    reports: list[str] = []
-    with model.device.autocast(), progress("Writing reports", len(studies)) as advance:
-        for batch in model.write(studies, decoding):
-            reports += batch
-            advance(len(batch))
-    return reports
+    # Reports differ in length, so a sharded model stays in step only if all write the same ones.
+    return write(studies) if model.device.sharded else processes.shared_out(studies, write)
+
+
+def part_size(decoding: Decoding) -> int:
+    """How many studies are written between two saves of the progress."""
+    return _BATCHES_A_PART * decoding.batch_size * processes.count()
 
 
 def sample_reports(

@@ -1,25 +1,30 @@
 """The training loop, for every model and every objective."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from radwright.core.errors import UserError
+from radwright.core.journal import Journal, Tensors
 from radwright.core.progress import note, progress
+from radwright.core.weights import weights_digest
 from radwright.models.interface import ReportModel
 from radwright.training.batches import batches_by_length
+from radwright.training.gradients import Gradients
 from radwright.training.objectives import Objective
 from radwright.training.optimizer import Optimizer
+from radwright.training.selection import Figures, idle_checks, is_better
 from radwright.training.settings import LoopSettings
+from radwright.training.state import TrainingState, copied_weights
 from radwright.training.validation import LOSS, SCORE, Validation
 
-Figures = dict[str, float]
+Log = Callable[[Figures, int], None]
+"""Takes figures, and the step at which they stand."""
 
-_FAR_HIGHER_LOSS = 1.5
 _STEPS_BETWEEN_LOSS_CHECKS = 100
 _SHOWN = {
     "loss": "loss",
@@ -41,6 +46,18 @@ class Outcome:
     """Mean training figures between checks, with each check's validation scores."""
     kept: Figures
     """The entry of the history whose weights the model now has."""
+    steps: int
+
+
+@dataclass(frozen=True)
+class _Leg:
+    """The steps from one check to the next."""
+
+    first_step: int
+    batches: Sequence[Sequence[int]]
+    epoch: int
+    epoch_share: float
+    """How much of the epoch is done at its end."""
 
 
 def fit(
@@ -51,111 +68,122 @@ def fit(
     seed: int,
     *,
     refining: bool = False,
+    journal: Journal | None = None,
+    log: Log = lambda figures, step: None,
 ) -> Outcome:
     """Train, and leave the model with its best weights on validation, or else with its last.
 
     A model that is `refining` already writes well, and gets its starting weights back if every
-    check scores below them.
+    check scores below them. With a `journal`, an interrupted training goes on where it stopped.
     """
-    history: list[Figures] = []
-    kept: Figures = {}
-    best_state: dict[str, Tensor] = {}
-    if validation and refining:
-        history.append({"epoch": 0} | validation())
-        first_state = _trained_state(model)
-        note(_describe(history[0], settings.epochs))
-
-    for figures in _train(model, objective, settings, seed):
-        if not math.isfinite(figures["loss"]):
-            if not best_state:
-                raise UserError(
-                    "Training diverged: the loss is not finite. Lower the learning rate."
-                )
-            note("Training diverged, and stops here. A lower learning rate may do better.")
-            break
-        if validation is None:
-            kept = figures
-        else:
-            figures |= validation()
-            if not kept or _is_better(figures, kept, refining):
-                kept, best_state = figures, _trained_state(model)
-        history.append(figures)
-        note(_describe(figures, settings.epochs))
-        if validation and settings.patience and _idle_checks(history, kept) >= settings.patience:
-            note(f"Stopping early: {settings.patience} checks in a row were no better.")
-            break
-
-    if validation and refining and history[0][SCORE] > kept[SCORE]:
-        kept, best_state = history[0], first_state
-    model.load_state_dict(best_state, strict=False)
+    recipe = settings.model_dump(exclude={"accumulation"})
+    entry = (journal or Journal()).entry(
+        lambda: [weights_digest(model), objective.fingerprint(), recipe, seed]
+    )
+    optimizer = Optimizer(model, settings, math.ceil(len(objective.lengths) / settings.batch_size))
+    state = TrainingState(model, optimizer, entry)
+    state.level()
+    start = copied_weights(model) if validation and refining else {}
+    if state.resume():
+        finished, step = state.position.finished, state.position.step
+        note("This was finished earlier." if finished else f"Resuming after step {step:,}.")
+    if not state.position.finished:
+        _Training(objective, settings, validation, optimizer, state, log).run(seed, start)
     model.eval()
+    position = state.position
+    kept = position.history[-1 if position.kept is None else position.kept]
     note(f"Keeping epoch {kept['epoch']:g}.")
-    return Outcome(history, kept)
+    return Outcome(position.history, kept, position.step)
 
 
-def _train(
-    model: ReportModel[Any], objective: Objective, settings: LoopSettings, seed: int
-) -> Iterator[Figures]:
-    """Pause at each check, with the mean figures since the one before."""
-    rng = np.random.default_rng(seed)
-    epoch_steps = math.ceil(len(objective.lengths) / settings.batch_size)
-    checks = min(settings.checks_per_epoch, epoch_steps)
-    optimizer = Optimizer(model, settings, epoch_steps)
-    for epoch in range(settings.epochs):
-        batches = batches_by_length(objective.lengths, settings.batch_size, rng)
-        for check in range(checks):
-            start, end = (epoch_steps * n // checks for n in (check, check + 1))
-            task = f"Epoch {epoch + 1} of {settings.epochs}"
-            figures = _take_steps(model, objective, optimizer, batches[start:end], task)
-            if end == epoch_steps:
-                objective.end_epoch()
-            yield {"epoch": round(epoch + (check + 1) / checks, 2)} | figures
+@dataclass
+class _Training:
+    objective: Objective
+    settings: LoopSettings
+    validation: Validation | None
+    optimizer: Optimizer
+    state: TrainingState
+    log: Log
 
-
-def _take_steps(
-    model: ReportModel[Any],
-    objective: Objective,
-    optimizer: Optimizer,
-    batches: Sequence[Sequence[int]],
-    task: str,
-) -> Figures:
-    model.train(objective.stochastic)
-    sums: dict[str, Tensor] = {}  # left on the device, so that few steps wait for it
-    with progress(task, len(batches)) as advance:
-        for step, batch in enumerate(batches, 1):
-            with model.device.autocast():
-                figures = objective(batch)
-            optimizer.step(figures["loss"])
-            for name, value in figures.items():
-                sums[name] = sums.get(name, 0) + value.detach() * len(batch)
-            advance(1)
-            if step % _STEPS_BETWEEN_LOSS_CHECKS == 0 and not sums["loss"].isfinite():
+    def run(self, seed: int, start: Tensors) -> None:
+        """`start` holds the weights to beat, if any."""
+        state, position = self.state, self.state.position
+        history, patience = position.history, self.settings.patience
+        if self.validation and start and not history:
+            self._record({"epoch": 0} | self.validation())
+        gradients = Gradients(self.objective, self.optimizer, self.settings.accumulation)
+        for leg in islice(self._legs(seed), position.checks, None):
+            figures = self._take_steps(leg, gradients)
+            if not math.isfinite(figures["loss"]):
+                if not state.best:
+                    raise UserError(
+                        "Training diverged: the loss is not finite. Lower the learning rate."
+                    )
+                note("Training diverged, and stops here. A lower learning rate may do better.")
                 break
-    return {name: total.item() / sum(map(len, batches)) for name, total in sums.items()}
+            self._check(leg, figures, refining=bool(start))
+            kept = position.kept
+            if patience and kept is not None and idle_checks(history, history[kept]) >= patience:
+                note(f"Stopping early: {patience} checks in a row were no better.")
+                break
+            state.save_if_due()
+        if start and position.kept and history[0][SCORE] > history[position.kept][SCORE]:
+            position.kept, state.best = 0, start
+        state.finish(state.best)
 
+    def _legs(self, seed: int) -> Iterator[_Leg]:
+        settings, rng = self.settings, np.random.default_rng(seed)
+        for epoch in range(settings.epochs):
+            batches = batches_by_length(self.objective.lengths, settings.batch_size, rng)
+            checks = min(settings.checks_per_epoch, len(batches))
+            for check in range(checks):
+                start, end = (len(batches) * n // checks for n in (check, check + 1))
+                first_step = epoch * len(batches) + start
+                yield _Leg(first_step, batches[start:end], epoch, (check + 1) / checks)
 
-def _is_better(new: Figures, kept: Figures, refining: bool) -> bool:
-    # Early babble can name findings by luck, which must not outlast learning to write.
-    if not refining and kept[LOSS] > _FAR_HIGHER_LOSS * new[LOSS]:
-        return True
-    # Normal reports all score 0, so the loss breaks ties.
-    return (new[SCORE], -new[LOSS]) > (kept[SCORE], -kept[LOSS])
+    def _take_steps(self, leg: _Leg, gradients: Gradients) -> Figures:
+        """The mean figures of the leg."""
+        state, position = self.state, self.state.position
+        self.objective.model.train(self.objective.stochastic)
+        taken = position.step - leg.first_step
+        batches = leg.batches[taken:]
+        task = f"Epoch {leg.epoch + 1} of {self.settings.epochs}"
+        with progress(task, len(leg.batches)) as advance:
+            advance(taken)
+            for batch, upcoming in zip(batches, [*batches[1:], []], strict=False):
+                sums = gradients.accumulate(batch, upcoming)
+                self.optimizer.step(position.step)
+                position.step += 1
+                state.sums = {name: state.sums.get(name, 0) + sums[name] for name in sums}
+                advance(1)
+                if position.step % _STEPS_BETWEEN_LOSS_CHECKS == 0:
+                    if not state.sums["loss"].isfinite():
+                        break
+                    self.log({"batch/loss": sums["loss"].item() / len(batch)}, position.step)
+                state.save_if_due()
+        samples = sum(map(len, leg.batches))
+        return {name: total.item() / samples for name, total in state.sums.items()}
 
+    def _check(self, leg: _Leg, figures: Figures, *, refining: bool) -> None:
+        state, position = self.state, self.state.position
+        state.level()
+        if leg.epoch_share == 1:
+            self.objective.end_epoch()
+        figures = {"epoch": round(leg.epoch + leg.epoch_share, 2)} | figures
+        if self.validation:
+            figures |= self.validation()
+            kept = position.kept
+            if kept is None or is_better(figures, position.history[kept], refining):
+                position.kept = len(position.history)
+                state.best = copied_weights(self.objective.model)
+        self._record(figures)
+        position.checks += 1
+        state.sums = {}
 
-def _idle_checks(history: Sequence[Figures], kept: Figures) -> int:
-    """How many checks have passed since the kept one, or since the lowest loss if that is later."""
-    lowest = min(history, key=lambda figures: figures[LOSS])
-    return len(history) - 1 - max(history.index(kept), history.index(lowest))
-
-
-def _trained_state(model: ReportModel[Any]) -> dict[str, Tensor]:
-    parameters = model.named_parameters(remove_duplicate=False)
-    frozen = {name for name, weights in parameters if not weights.requires_grad}
-    return {
-        name: tensor.to("cpu", copy=True)
-        for name, tensor in model.state_dict().items()
-        if name not in frozen
-    }
+    def _record(self, figures: Figures) -> None:
+        self.state.position.history.append(figures)
+        self.log(figures, self.state.position.step)
+        note(_describe(figures, self.settings.epochs))
 
 
 def _describe(figures: Mapping[str, float], epochs: int) -> str:

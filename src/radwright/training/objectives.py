@@ -10,15 +10,20 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from radwright.core import processes
 from radwright.core.cache import RowCache, digest
 from radwright.models.interface import ReportModel
 from radwright.preferences.pair import Pair
 from radwright.studies.study import Study
+from radwright.training.batches import cut
 from radwright.training.losses import Rewards, preference_loss
 from radwright.training.settings import AlignSettings
 
 
 class Objective(ABC):
+    model: ReportModel[Any]
+    _studies: Sequence[Study]
+    _texts: Sequence[Any]
     lengths: Sequence[int]
     """Each sample's tokens, so that batches can go by length."""
     stochastic: bool
@@ -31,6 +36,18 @@ class Objective(ABC):
     def end_epoch(self) -> None:  # noqa: B027
         """Called after each pass over the samples."""
 
+    def prefetch(self, samples: Sequence[int]) -> None:
+        self.model.prefetch([self._studies[n] for n in samples])
+
+    def fingerprint(self) -> str:
+        return digest(self._sample_keys())
+
+    def _sample_keys(self) -> list[str]:
+        return [
+            digest(self.model.input_fingerprint(study), texts)
+            for study, texts in zip(self._studies, self._texts, strict=True)
+        ]
+
 
 class Supervised(Objective):
     stochastic = True
@@ -42,7 +59,7 @@ class Supervised(Objective):
         section: str,
         val: Sequence[Study] = (),
     ) -> None:
-        self._model = model
+        self.model = model
         self._val = val, [study.text(section) for study in val]
         self._studies = studies
         self._texts = [study.text(section) for study in studies]
@@ -50,16 +67,16 @@ class Supervised(Objective):
         self._mean_length = sum(self.lengths) / len(studies)
 
     def __call__(self, samples: Sequence[int]) -> Mapping[str, Tensor]:
-        condition = self._model.encode([self._studies[n] for n in samples])
-        loss = self._model.loss(condition, [self._texts[n] for n in samples])
+        condition = self.model.encode([self._studies[n] for n in samples])
+        loss = self.model.loss(condition, [self._texts[n] for n in samples])
         # Batches go by length. Dividing by a batch's own tokens would favour short reports,
         # which are mostly the normal ones.
         return {"loss": loss / (len(samples) * self._mean_length)}
 
     @torch.no_grad()
     def end_epoch(self) -> None:
-        with self._model.device.autocast():
-            self._model.eval().end_epoch(*self._val)
+        with self.model.device.autocast():
+            self.model.eval().end_epoch(*self._val)
 
 
 class Preference(Objective):
@@ -74,7 +91,7 @@ class Preference(Objective):
         studies: Mapping[str, Study],
         settings: AlignSettings,
     ) -> None:
-        self._model = model
+        self.model = model
         self._settings = settings
         self._studies = [studies[pair.id] for pair in pairs]
         self._texts = [(pair.chosen, pair.rejected, pair.sub_preferred) for pair in pairs]
@@ -107,25 +124,31 @@ class Preference(Objective):
         wanted = [(owner, text) for owner, n in enumerate(samples) for text in self._texts[n]]
         distinct = list(dict.fromkeys((owner, text) for owner, text in wanted if text))
         owners, texts = zip(*distinct, strict=True)
-        condition = self._model.encode([self._studies[n] for n in samples])
-        scored = functional.pad(self._model.log_probs(condition, texts, owners), (0, 1))
+        condition = self.model.encode([self._studies[n] for n in samples])
+        scored = functional.pad(self.model.log_probs(condition, texts, owners), (0, 1))
         place_of = {key: place for place, key in enumerate(distinct)}
         return scored[[place_of.get(key, -1) for key in wanted]].view(-1, 3)
 
     @torch.no_grad()
     def _score_reference(self) -> Tensor:
-        model = self._model.eval()
-        keys = [
-            digest(model.input_fingerprint(study), texts)
-            for study, texts in zip(self._studies, self._texts, strict=True)
-        ]
+        model = self.model.eval()
 
         def compute(samples: Sequence[int]) -> NDArray[np.float32]:
             with model.device.autocast():
                 return self._log_probs(samples).cpu().numpy()
 
-        by_length = {keys[n]: n for n in np.argsort(self.lengths).tolist()}
-        cache = RowCache("reference", model.fingerprint())
-        batch_size = self._settings.batch_size
-        cache.fill(by_length, compute, batch_size=batch_size, task="Scoring the reference")
-        return torch.from_numpy(cache.rows(keys)).to(model.device.place)
+        order, batch_size = np.argsort(self.lengths).tolist(), self._pass_size
+        if model.device.sharded:  # a cache would let one process skip what another runs
+            scores = np.concatenate(processes.in_step(cut(order, batch_size), compute))
+            scores = scores[np.argsort(order)]
+        else:
+            keys, cache = self._sample_keys(), RowCache("reference", model.fingerprint())
+            by_length = {keys[n]: n for n in order}
+            cache.fill(by_length, compute, batch_size=batch_size, task="Scoring the reference")
+            scores = cache.rows(keys)
+        return torch.from_numpy(scores).to(model.device.place)
+
+    @property
+    def _pass_size(self) -> int:
+        passes = self._settings.accumulation * processes.count()
+        return -(-self._settings.batch_size // passes)

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from radwright.core.journal import Tensors
 from radwright.models.interface import ReportModel
 from radwright.training.settings import LoopSettings
 
@@ -32,17 +33,39 @@ class Optimizer:
             amsgrad=settings.optimizer == "amsgrad",
             fused=True,
         )
-        self._schedule = torch.optim.lr_scheduler.LambdaLR(self._adam, self._rate_share)
+        self._rates = [group["lr"] for group in self._adam.param_groups]
+        # In fp16, small gradients would round to zero.
+        device = model.device
+        self._scaler = torch.GradScaler(device.place.type, enabled=device.precision == "fp16")
 
-    def step(self, loss: Tensor) -> None:
-        loss.backward()
+    def backward(self, loss: Tensor) -> None:
+        self._scaler.scale(loss).backward()
+
+    def step(self, number: int) -> None:
+        for group, rate in zip(self._adam.param_groups, self._rates, strict=True):
+            group["lr"] = rate * self._rate_share(number)
+        self._scaler.unscale_(self._adam)
         if self._settings.clip_norm:
             nn.utils.clip_grad_norm_(self.parameters, self._settings.clip_norm)
         if self._settings.clip_value:
             nn.utils.clip_grad_value_(self.parameters, self._settings.clip_value)
-        self._adam.step()
+        self._scaler.step(self._adam)
+        self._scaler.update()
         self._adam.zero_grad()
-        self._schedule.step()
+
+    def state(self) -> tuple[dict[str, Any], Tensors]:
+        """The loss scale, and Adam's moments."""
+        by_parameter = self._adam.state_dict()["state"].items()
+        moments = {f"{n}.{name}": value for n, its in by_parameter for name, value in its.items()}
+        return self._scaler.state_dict(), moments
+
+    def restore(self, scaler: dict[str, Any], moments: Tensors) -> None:
+        by_parameter: dict[int, Tensors] = {}
+        for key, value in moments.items():
+            number, name = key.split(".")
+            by_parameter.setdefault(int(number), {})[name] = value
+        self._adam.load_state_dict(self._adam.state_dict() | {"state": by_parameter})
+        self._scaler.load_state_dict(scaler)
 
     def _rate_share(self, step: int) -> float:
         if self._settings.schedule == "constant":

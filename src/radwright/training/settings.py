@@ -26,6 +26,9 @@ class LoopSettings(Settings):
     epochs: PositiveInt
     learning_rate: PositiveFloat
     batch_size: PositiveInt = 32
+    """Of all processes together."""
+    accumulation: PositiveInt = 1
+    """Each process takes its share of a batch in this many passes, to spare memory."""
     optimizer: Literal["adamw", "amsgrad"] = "adamw"
     """`amsgrad` is R2Gen's: Adam with AMSGrad, and its weight decay added to the gradient."""
     weight_decay: NonNegativeFloat = 0.01

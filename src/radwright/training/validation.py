@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from radwright.core import processes
 from radwright.labels import Labeler
 from radwright.labels.faithfulness import check_summary
 from radwright.metrics.clinical import AbnormalFindings, outcomes
@@ -15,6 +16,7 @@ from radwright.models.decoding import Decoding
 from radwright.models.interface import ReportModel
 from radwright.models.writing import write_reports
 from radwright.studies.study import Study
+from radwright.training.batches import cut
 from radwright.training.objectives import Supervised
 
 SCORE, LOSS = "val/score", "val/loss"
@@ -72,11 +74,13 @@ class Validation:
 
     @torch.no_grad()
     def _loss(self) -> float:
-        order, size = np.argsort(self._supervised.lengths).tolist(), self._decoding.batch_size
-        batches = [order[start : start + size] for start in range(0, len(order), size)]
-        with self._model.device.autocast():
-            total = sum(self._supervised(batch)["loss"].item() * len(batch) for batch in batches)
-        return total / len(order)
+        order = np.argsort(self._supervised.lengths).tolist()
+
+        def summed(batch: Sequence[int]) -> float:
+            with self._model.device.autocast():
+                return self._supervised(batch)["loss"].item() * len(batch)
+
+        return sum(processes.in_step(cut(order, self._decoding.batch_size), summed)) / len(order)
 
 
 def _mean_length(texts: Sequence[str]) -> float:

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import radwright
-from radwright.core.cache import digest
+from radwright.core.cache import code_digest, digest
 from radwright.core.device import choose_device
 from radwright.core.progress import note
 from radwright.core.settings import Overrides
@@ -13,7 +12,8 @@ from radwright.models.checkpoint import Checkpoint
 from radwright.studies.table_files import read_table, write_table
 from radwright.training.settings import METHODS
 from radwright.workflows.corpus import Corpus
-from radwright.workflows.generate import reports_by_id
+from radwright.workflows.generated import reports_by_id
+from radwright.workflows.job import Job
 from radwright.workflows.methods import Step, plan_steps, used_settings
 
 Texts = Mapping[str, str]
@@ -41,18 +41,9 @@ class Trials:
         self._source, self._corpus, self._folder = source, corpus, folder
         self._preset, self._overrides = preset, overrides
         self._unchanged: Checkpoint | None = base
-        studies = [*corpus.train, *corpus.val, *corpus.scored]
-        self._inputs = digest(
-            _code_digest(),
-            preset,
-            base.model.fingerprint(),
-            base.decoding.model_dump(),
-            [study.id for study in corpus.scored],
-            [
-                (s.id, s.patient, s.split, s.text(base.section), base.model.input_fingerprint(s))
-                for s in studies
-            ],
-        )
+        data = base.inputs_digest(corpus.train + corpus.val + corpus.scored)
+        scored = [study.id for study in corpus.scored]
+        self._inputs = digest(code_digest(), preset, base.digest(), data, scored)
 
     def plan(self, variant: Variant, seed: int) -> list[Step]:
         method, settings = variant.method, self._settings(variant)
@@ -72,7 +63,7 @@ class Trials:
             steps = self.plan(variant, seed) if variant else []
             self._unchanged = None
             for step in steps:
-                step.run(policy, self._corpus, seed)
+                step.run(policy, self._corpus, Job(seed))
             write_table(path, reports_by_id(policy, self._corpus.scored, seed).records())
         columns = read_table(path, ("id", "text")).columns
         return dict(zip(columns["id"], columns["text"], strict=True))
@@ -88,9 +79,3 @@ class Trials:
         if self._unchanged is None:
             self._unchanged = Checkpoint.load(self._source, choose_device(self._overrides))
         return self._unchanged
-
-
-def _code_digest() -> str:
-    """Defaults and the labeler's rules may change without a new version number."""
-    files = sorted(Path(radwright.__file__).parent.rglob("*"))
-    return digest([file.read_text("utf-8") for file in files if file.suffix in (".py", ".toml")])

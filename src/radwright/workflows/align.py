@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
+from radwright.core.device import join_processes
 from radwright.core.errors import UserError
 from radwright.core.files import StrPath
 from radwright.core.settings import Overrides, check_choices
 from radwright.core.sources import Sources
 from radwright.models.checkpoint import claim_checkpoint
 from radwright.workflows.corpus import read_corpus
+from radwright.workflows.job import start_job
 from radwright.workflows.methods import plan_steps
+from radwright.workflows.output import Output
 from radwright.workflows.task import open_checkpoint
 
 ALIGN_SECTIONS = (
@@ -41,17 +44,21 @@ def align(
     `method` is `on-policy`, `rrg-dpo`, `dpop` or `dpo`, with or without `+clinical`, or `clinical`
     alone. A `pairs` file, `pairs` settings or the paper's preset make `rrg-dpo` the default.
     `settings` takes the dotted names under `pairs`, `on_policy`, `clinical`, `targets`, `align`,
-    `decoding`, `weights` and `device`.
+    `decoding`, `weights`, `device` and `track`. The same call continues an interrupted one.
     """
     overrides = settings or {}
-    check_choices(preset, overrides, "model", *ALIGN_SECTIONS)
+    check_choices(preset, overrides, "model", "track", *ALIGN_SECTIONS)
     Sources().overridden(overrides)
     if pairs and any(name.startswith("pairs.") for name in overrides):
         raise UserError(f"{pairs} is already built. Drop it, or the pairs settings.")
-    folder = claim_checkpoint(output, overwrite=overwrite)
+    join_processes(overrides)
+    folder = Output(output, claim_checkpoint, overwrite=overwrite)
     policy = open_checkpoint(checkpoint, overrides)
     corpus = read_corpus(table, policy.section, policy.model.reads)
-    for step in plan_steps(policy, corpus, method, preset, seed, overrides, pairs):
-        step.run(policy, corpus, seed)
-    policy.save(folder)
-    return folder
+    steps = plan_steps(policy, corpus, method, preset, seed, overrides, pairs)
+    choices = "align", method, preset, str(pairs)
+    with start_job(folder, policy, [corpus], seed, overrides, *choices) as job:
+        for step in steps:
+            step.run(policy, corpus, job)
+        folder.write(policy.save)
+    return folder.path

@@ -22,6 +22,7 @@ from radwright.models.writing import write_reports
 from radwright.preferences.pair import Pair
 from radwright.training.validation import SCORE, Validation
 from radwright.workflows.corpus import Corpus
+from radwright.workflows.job import Job
 
 CLINICAL = "clinical"
 
@@ -39,9 +40,9 @@ class ClinicalStep:
         cases = gather_cases(policy, targets.train, targets.val, targets.labels, settings)
         return cls(settings, cases, judged="decoding.clinical" not in overrides)
 
-    def run(self, policy: Checkpoint, corpus: Corpus, seed: int) -> Sequence[Pair]:
+    def run(self, policy: Checkpoint, corpus: Corpus, job: Job) -> Sequence[Pair]:
         policy.model.freeze_for_alignment()
-        torch.manual_seed(seed)
+        torch.manual_seed(job.seed)
         policy.clinical = decoder = fit_decoder(policy, self.cases, self.settings)
         point = decoder.operating_point(policy.decoding)
         note(
@@ -53,7 +54,7 @@ class ClinicalStep:
             {
                 "method": CLINICAL,
                 "samples": len(self.cases.train),
-                "seed": seed,
+                "seed": job.seed,
                 "settings": self.settings.model_dump(),
                 "kept": self._judge(policy, decoder) if self.cases.val else {},
             }

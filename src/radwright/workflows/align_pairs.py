@@ -1,7 +1,7 @@
 """Preference training: on pairs that are fixed beforehand, or on the model's own samples."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from radwright.core.settings import Overrides
 from radwright.labels import load_labeler
 from radwright.models.checkpoint import Checkpoint
 from radwright.models.interface import ReportModel
-from radwright.models.writing import sample_reports
+from radwright.models.writing import part_size, sample_reports
 from radwright.preferences.curation import PairSettings, pair_settings
 from radwright.preferences.on_policy import OnPolicySettings, draw_studies, pair_samples
 from radwright.preferences.pair import Pair, read_pairs
@@ -21,6 +21,7 @@ from radwright.studies.study import Study
 from radwright.training.objectives import Preference
 from radwright.training.settings import ON_POLICY, AlignSettings, align_settings
 from radwright.workflows.corpus import Corpus
+from radwright.workflows.job import Job
 from radwright.workflows.pairs import build_pairs
 from radwright.workflows.stage import run_stage
 from radwright.workflows.targets import drops_hindsight, pairs_without_hindsight
@@ -58,8 +59,8 @@ class FixedPairs:
         schedule = _schedule(model, method, preset, len(taught), overrides)
         return cls(method, pairs, curation, taught, schedule)
 
-    def run(self, policy: Checkpoint, corpus: Corpus, seed: int) -> Sequence[Pair]:
-        _learn(policy, corpus, self.method, self.taught, self.schedule, seed)
+    def run(self, policy: Checkpoint, corpus: Corpus, job: Job) -> Sequence[Pair]:
+        _learn(policy, corpus, self.method, self.taught, self.schedule, job)
         if self.curation:
             policy.stages[-1]["pairs"] = self.curation.model_dump()
         return self.pairs
@@ -80,18 +81,15 @@ class OnPolicy:
         _schedule(model, ON_POLICY, preset, 1, overrides)  # refuses a bad setting now
         return cls(OnPolicySettings().overridden(overrides), targets.train, preset, overrides)
 
-    def run(self, policy: Checkpoint, corpus: Corpus, seed: int) -> Sequence[Pair]:
+    def run(self, policy: Checkpoint, corpus: Corpus, job: Job) -> Sequence[Pair]:
         model, settings, section = policy.model, self.settings, corpus.section
-        labeler, rng = load_labeler(labels=corpus.labels), np.random.default_rng(seed)
+        labeler, rng = load_labeler(labels=corpus.labels), np.random.default_rng(job.seed)
         model.freeze_for_alignment()
-        sampling = policy.decoding.sampling(settings.temperature)
         taught: list[Pair] = []
         for number in range(1, settings.rounds + 1):
-            round_seed = int(rng.integers(2**32))
+            round_job = replace(job, seed=int(rng.integers(2**32)))
             studies = draw_studies(self.targets, section, labeler, settings, rng)
-            model.cache_features(studies)
-            torch.manual_seed(round_seed)
-            samples = sample_reports(model, studies, settings.samples, sampling)
+            samples = self._sample(policy, studies, round_job)
             pairs = pair_samples(
                 studies, samples, section, labeler, settings, summaries=model.reads == "text"
             )
@@ -103,10 +101,22 @@ class OnPolicy:
                 note("There is nothing to correct, so the weights stay as they are.")
                 break
             schedule = _schedule(model, ON_POLICY, self.preset, len(pairs), self.overrides)
-            _learn(policy, corpus, ON_POLICY, pairs, schedule, round_seed)
+            _learn(policy, corpus, ON_POLICY, pairs, schedule, round_job)
             policy.stages[-1]["on_policy"] = settings.model_dump()
             taught += pairs
         return taught
+
+    def _sample(self, policy: Checkpoint, studies: Sequence[Study], job: Job) -> list[list[str]]:
+        sampling = policy.decoding.sampling(self.settings.temperature)
+        policy.model.cache_features(studies)
+        torch.manual_seed(job.seed)
+        return job.journal.in_parts(
+            studies,
+            lambda part: sample_reports(policy.model, part, self.settings.samples, sampling),
+            lambda: ["samples", policy.digest(), policy.inputs_digest(studies), job.seed],
+            size=part_size(sampling),
+            task="Sampling reports",
+        )
 
 
 def _schedule(
@@ -123,11 +133,11 @@ def _learn(
     method: str,
     pairs: Sequence[Pair],
     schedule: AlignSettings,
-    seed: int,
+    job: Job,
 ) -> None:
     paired, model = {pair.id for pair in pairs}, policy.model
     studies = {study.id: study for study in corpus.train if study.id in paired}
-    torch.manual_seed(seed)
+    torch.manual_seed(job.seed)
     model.freeze_for_alignment()
     model.cache_features([*studies.values(), *corpus.val])
     model.note_cuts(list(studies.values()))
@@ -135,4 +145,4 @@ def _learn(
     limit = getattr(model.settings, "max_tokens", None)
     if limit and (cut := sum(length >= limit for length in objective.lengths)):
         note(f"{cut:,} pairs have a text that is cut at model.max_tokens.")
-    run_stage(policy, corpus, method, objective, schedule, seed)
+    run_stage(policy, corpus, method, objective, schedule, job)

@@ -3,6 +3,7 @@
 from radwright.core.device import choose_device
 from radwright.core.errors import UserError
 from radwright.core.files import StrPath
+from radwright.core.processes import from_first
 from radwright.core.progress import note
 from radwright.core.settings import Overrides
 from radwright.imaging.phantoms import write_ct_phantoms, write_phantoms
@@ -11,7 +12,7 @@ from radwright.preferences.curation import pair_settings
 from radwright.scorecard import Scorecard
 from radwright.training.settings import align_settings, train_settings
 from radwright.workflows.methods import PAPER_METHOD
-from radwright.workflows.run import carry_out, claim_run, record_request
+from radwright.workflows.run import carry_out, record_request, run_folder
 from radwright.workflows.run_request import Request
 from radwright.workflows.targets import drops_hindsight
 
@@ -85,13 +86,14 @@ def demo(
         )
     overrides = {**_SETTINGS[family], **(settings or {})}
     request = Request(family, PAPER_METHOD, "findings", "default", seed, "test", overrides)
+    folder = run_folder(request, output, overwrite=overwrite)
     _check_settings(request, family)
-    folder = claim_run(output, overwrite=overwrite)
 
     warning = _SYNTHETIC.format(images="CT volumes" if ct else "X-rays")
     note(warning)
-    record_request(request, folder)
-    table = (write_ct_phantoms if ct else write_phantoms)(folder / "phantoms", _STUDY_COUNT, seed)
+    draw = write_ct_phantoms if ct else write_phantoms
+    from_first(lambda: record_request(request, folder.path))
+    table = from_first(lambda: draw(folder.path / "phantoms", _STUDY_COUNT, seed))
     return carry_out(request, table, folder, notes=[warning])
 
 

@@ -15,6 +15,7 @@ from radwright.training.settings import METHODS, ON_POLICY
 from radwright.workflows.align_clinical import CLINICAL, ClinicalStep
 from radwright.workflows.align_pairs import FixedPairs, OnPolicy
 from radwright.workflows.corpus import Corpus
+from radwright.workflows.job import Job
 
 PAPER_METHOD = "rrg-dpo"
 
@@ -22,7 +23,7 @@ PAPER_METHOD = "rrg-dpo"
 class Step(Protocol):
     """A part of an alignment, with all that could be refused already settled."""
 
-    def run(self, policy: Checkpoint, corpus: Corpus, seed: int) -> Sequence[Pair]:
+    def run(self, policy: Checkpoint, corpus: Corpus, job: Job) -> Sequence[Pair]:
         """Change the checkpoint, and return the pairs that it was taught, if any."""
 
 

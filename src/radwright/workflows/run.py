@@ -1,19 +1,22 @@
 """`radwright run`"""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from radwright.core.files import StrPath, claim_folder, write_json
+from radwright.core.device import join_processes
+from radwright.core.files import StrPath, claim_folder, remove_drafts, remove_whole, write_json
+from radwright.core.processes import from_first
 from radwright.core.settings import Overrides
-from radwright.models.checkpoint import Checkpoint, claim_checkpoint
+from radwright.models.checkpoint import claim_checkpoint
 from radwright.preferences.pair import write_pairs
 from radwright.scorecard import Scorecard
 from radwright.studies.table_files import write_table
 from radwright.workflows.corpus import read_corpus
-from radwright.workflows.generate import reports_by_id
+from radwright.workflows.generated import Generated, reports_by_id
+from radwright.workflows.job import start_job
 from radwright.workflows.methods import plan_steps
+from radwright.workflows.output import Output
 from radwright.workflows.run_request import Request, scored_split
 from radwright.workflows.run_scorecard import write_scorecard
 from radwright.workflows.task import choose_task
@@ -48,18 +51,23 @@ def run(
 
     Without `model` or `task`, the table decides: X-rays, CT, or summaries if it has no images.
     `output` gets `base/`, `aligned/`, `pairs.jsonl`, `predictions/` and `scorecard.{json,html}`.
+    The same call continues an interrupted one.
     """
     request = Request(
         model, method, section, preset, seed, scored_split(score_split), settings or {}, task
     )
-    return carry_out(request, table, claim_run(output, overwrite=overwrite))
+    return carry_out(request, table, run_folder(request, output, overwrite=overwrite))
 
 
-def claim_run(output: StrPath, *, overwrite: bool) -> Path:
+def run_folder(request: Request, output: StrPath, *, overwrite: bool) -> Output:
+    join_processes(request.settings)
+    return Output(output, _claim, overwrite=overwrite, holds_progress=True)
+
+
+def _claim(output: StrPath, *, overwrite: bool) -> None:
     folder = claim_folder(output, overwrite=overwrite, marker=_REQUEST_FILE)
     for name in _SYSTEMS:
         claim_checkpoint(folder / name, overwrite=overwrite)
-    return folder
 
 
 def record_request(request: Request, folder: Path) -> None:
@@ -67,9 +75,9 @@ def record_request(request: Request, folder: Path) -> None:
 
 
 def carry_out(
-    request: Request, table: StrPath, folder: Path, notes: Sequence[str] = ()
+    request: Request, table: StrPath, output: Output, notes: Sequence[str] = ()
 ) -> Scorecard:
-    preset, seed, overrides = request.preset, request.seed, request.settings
+    preset, seed, overrides, folder = request.preset, request.seed, request.settings, output.path
 
     # All that can be refused comes first: no mistake costs training time or an earlier run.
     task = choose_task(table, request.model, request.task, request.section, overrides)
@@ -78,28 +86,30 @@ def carry_out(
     checkpoint, schedules = new_checkpoint([targets], task, preset, seed)
     steps = plan_steps(checkpoint, corpus, request.method, preset, seed, overrides)
 
-    systems = {}
-
-    def publish(name: str, checkpoint: Checkpoint) -> None:
+    def publish(name: str) -> Generated:
         checkpoint.stages[-1]["notes"] = list(notes)
-        checkpoint.save(folder / name)
-        systems[name] = reports_by_id(checkpoint, corpus.scored, seed)
-        write_table(folder / "predictions" / f"{name}.csv", systems[name].records())
+        # One that is there is this run's own, from before an interruption.
+        from_first(lambda: (folder / name).exists() or checkpoint.save(folder / name))
+        written = reports_by_id(checkpoint, corpus.scored, seed, job.journal)
+        from_first(lambda: write_table(folder / "predictions" / f"{name}.csv", written.records()))
+        return written
 
-    train_stages(checkpoint, [targets], schedules, seed)
-    record_request(request, folder)
-    _remove_earlier_results(folder)
-    publish("base", checkpoint)
-    pairs = [pair for step in steps for pair in step.run(checkpoint, corpus, seed)]
-    write_pairs(folder / "pairs.jsonl", pairs)
-    publish("aligned", checkpoint)
-    return write_scorecard(folder, request, corpus, systems, checkpoint.stages, notes)
+    choices = "run", request.method, preset, request.score_split
+    with start_job(output, checkpoint, [corpus], seed, overrides, *choices) as job:
+        train_stages(checkpoint, [targets], schedules, job)
+        output.begin(clear=lambda: _replace_earlier_run(request, folder))
+        from_first(lambda: [remove_drafts(place) for place in (folder, folder / "predictions")])
+        systems = {"base": publish("base")}
+        pairs = [pair for step in steps for pair in step.run(checkpoint, corpus, job)]
+        from_first(lambda: write_pairs(folder / "pairs.jsonl", pairs))
+        systems["aligned"] = publish("aligned")
+        return from_first(
+            lambda: write_scorecard(folder, request, corpus, systems, checkpoint.stages, notes)
+        )
 
 
-def _remove_earlier_results(folder: Path) -> None:
+def _replace_earlier_run(request: Request, folder: Path) -> None:
     """An interrupted run must not leave its base model beside an older run's scorecard."""
-    for path in (folder / name for name in _RESULTS):
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+    record_request(request, folder)
+    for name in _RESULTS:
+        remove_whole(folder / name)

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from radwright.core.device import choose_device
+from radwright.core.device import choose_device, join_processes
 from radwright.core.files import StrPath, as_paths
 from radwright.core.progress import note
 from radwright.core.settings import Overrides, check_choices
@@ -18,10 +18,12 @@ from radwright.training.loop import fit
 from radwright.training.objectives import Supervised
 from radwright.training.settings import TrainSettings, stage_overrides, train_settings
 from radwright.workflows.corpus import Corpus, read_stages
+from radwright.workflows.job import Job, start_job
+from radwright.workflows.output import Output
 from radwright.workflows.stage import run_stage
 from radwright.workflows.task import Task, choose_task
 
-TRAIN_SECTIONS = ("model", "targets", "train", "decoding", "device")
+TRAIN_SECTIONS = ("model", "targets", "train", "decoding", "device", "track")
 
 
 def train(
@@ -40,19 +42,22 @@ def train(
 
     `model` is a family, or a pretrained model's hub name or folder. Without it, `task` or else the
     table decides. Several tables are stages, in order. `settings` takes the dotted names under
-    `model`, `targets`, `train`, `decoding` and `device`; `stage2.epochs` is one stage's `epochs`.
+    `model`, `targets`, `train`, `decoding`, `device` and `track`; `stage2.epochs` is one stage's
+    `epochs`. The same call continues an interrupted one.
     """
     overrides, paths = settings or {}, as_paths(tables)
     stages = [f"stage{number + 1}" for number in range(len(paths))]
     check_choices(preset, overrides, *TRAIN_SECTIONS, *stages)
-    folder = claim_checkpoint(output, overwrite=overwrite)
+    join_processes(overrides)
+    folder = Output(output, claim_checkpoint, overwrite=overwrite)
     chosen = choose_task(paths[-1], model, task, section, overrides)
     corpora = read_stages(paths, chosen.section, chosen.reads)
     corpora = [corpus.as_targets(preset, overrides) for corpus in corpora]
     checkpoint, schedules = new_checkpoint(corpora, chosen, preset, seed)
-    train_stages(checkpoint, corpora, schedules, seed)
-    checkpoint.save(folder)
-    return folder
+    with start_job(folder, checkpoint, corpora, seed, overrides, "train", preset) as job:
+        train_stages(checkpoint, corpora, schedules, job)
+        folder.write(checkpoint.save)
+    return folder.path
 
 
 def new_checkpoint(
@@ -77,7 +82,7 @@ def new_checkpoint(
 
 
 def train_stages(
-    checkpoint: Checkpoint, corpora: Sequence[Corpus], schedules: Sequence[TrainSettings], seed: int
+    checkpoint: Checkpoint, corpora: Sequence[Corpus], schedules: Sequence[TrainSettings], job: Job
 ) -> None:
     model = checkpoint.model
     identifiers = [_count_identifiers(corpus) for corpus in corpora]
@@ -88,13 +93,13 @@ def train_stages(
     def teach(other: ReportModel[Any]) -> None:
         for corpus, schedule in zip(corpora, schedules, strict=True):
             objective = Supervised(other, corpus.train, corpus.section, corpus.val)
-            fit(other, objective, schedule, None, seed)
+            fit(other, objective, schedule, None, job.seed, journal=job.journal)
 
     model.build_aids(Lessons(studies, [s.text(checkpoint.section) for s in studies], teach))
     for corpus, schedule, counts in zip(corpora, schedules, identifiers, strict=True):
         model.begin_stage(schedule.freeze_last)
         objective = Supervised(model, corpus.train, corpus.section, corpus.val)
-        run_stage(checkpoint, corpus, "supervised", objective, schedule, seed)
+        run_stage(checkpoint, corpus, "supervised", objective, schedule, job)
         checkpoint.stages[-1]["identifiers"] = counts
 
 
