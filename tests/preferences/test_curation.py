@@ -117,7 +117,7 @@ def test_the_share_of_normal_pairs_is_capped(share, normal_pairs):
 def test_a_repeated_text_fills_one_place():
     pool = ReportPool(training("A b.", "a  B", "A c.", "A c.", "A d."), "findings")
     vectors = np.array([[1, 0], [0.8, 0.6], [0, 1]], np.float32)
-    assert pool.nearest(vectors, 2)[:2] == [[2, 4], [2, 4]]
+    assert pool.nearest(vectors, 2)[:2].tolist() == [[2, 4], [2, 4]]
 
 
 def test_a_patients_own_reports_never_crowd_out_the_candidates():

@@ -15,6 +15,7 @@ from radwright.labels.faithfulness import check_summary
 from radwright.preferences.candidates import ReportPool
 from radwright.preferences.conflicts import ConflictRule, sort_sentences
 from radwright.preferences.pair import Pair
+from radwright.retrieval.cells import NOBODY, Rows
 from radwright.retrieval.embedders import embed
 from radwright.studies.study import Study
 
@@ -90,35 +91,32 @@ def curate(
     else:
         vectors = embed(pool.texts, settings.embedder, device_overrides)
         candidates = pool.nearest(vectors, settings.candidates)
-    alone = sum(not theirs for theirs in candidates)
-    if settings.unsupported_only:
-        candidates = [
-            [other for other in theirs if _is_unsupported(texts[other], study)]
-            for study, theirs in zip(training, candidates, strict=True)
-        ]
-    supported = sum(not theirs for theirs in candidates) - alone
+    alone = int((candidates[:, 0] == NOBODY).sum())
 
+    bits = np.packbits(findings, axis=1)
     if settings.ties == "shortest":
-        candidates = [sorted(theirs, key=lambda n: len(texts[n].split())) for theirs in candidates]
-
-    rejected_of = {}
-    for study, theirs in enumerate(candidates):
-        if theirs and settings.selection != "abnormality-aware":
-            rejected_of[study] = theirs[rng.integers(len(theirs))]
-        elif (distances := jaccard_distance(findings[theirs], findings[study])).any():
-            rejected_of[study] = theirs[distances.argmax()]  # the first, where several tie
+        lengths = np.array([len(text.split()) for text in texts])
+        candidates = _sorted_by(candidates, lengths[candidates])
+    must_differ = settings.selection == "abnormality-aware"
+    if must_differ:
+        candidates = _sorted_by(candidates, -jaccard_distance(bits[candidates], bits[:, None]))
+    picks = _picks(training, texts, candidates, settings, rng)
+    supported = int((picks == NOBODY).sum()) - alone
+    distances = jaccard_distance(bits[picks], bits)
+    usable = (picks != NOBODY) & ((distances > 0) | (not must_differ))
+    paired = np.flatnonzero(usable).tolist()
 
     normal = findings.sum(axis=1) == 0
     if NO_FINDING in labeler.findings:
         normal = findings[:, labeler.findings.index(NO_FINDING)]
-    chosen = cap_normal_share(list(rejected_of), normal, settings.normal_share, rng)
-    rejected = [rejected_of[study] for study in chosen]
+    chosen = cap_normal_share(paired, normal, settings.normal_share, rng)
+    rejected = picks[chosen].tolist()
     sentences = sort_sentences(
         [texts[other] for other in rejected], findings[chosen], labeler, settings.conflict_rule
     )
 
     def only_in(study: int, other: int) -> list[str]:
-        names = compress(labeler.findings, findings[study] & ~findings[other])
+        names = compress(labeler.findings, (findings[study] > findings[other]).tolist())
         return [name for name in names if name != NO_FINDING]
 
     pairs = [
@@ -131,17 +129,42 @@ def curate(
             missed=only_in(study, other),
             invented=only_in(other, study),
             removed_sentences=conflicting,
-            jaccard_distance=round(float(jaccard_distance(findings[study], findings[other])), 4),
+            jaccard_distance=round(float(distances[study]), 4),
         )
         for study, other, (kept, conflicting) in zip(chosen, rejected, sentences, strict=True)
     ]
     left_out = {
         "no other patient has a different report": alone,
         "the findings support every candidate": supported,
-        "no candidate with other findings": len(training) - alone - supported - len(rejected_of),
-        "normal, and past pairs.normal_share": len(rejected_of) - len(pairs),
+        "no candidate with other findings": len(training) - alone - supported - len(paired),
+        "normal, and past pairs.normal_share": len(paired) - len(pairs),
     }
     return Curation(pairs, {reason: count for reason, count in left_out.items() if count})
+
+
+def _sorted_by(candidates: Rows, keys: NDArray[np.number]) -> Rows:
+    """Each study's candidates, with those that tie left in their order."""
+    return np.take_along_axis(candidates, keys.argsort(axis=1, kind="stable"), axis=1)
+
+
+def _picks(
+    studies: Sequence[Study],
+    texts: Sequence[str],
+    candidates: Rows,
+    settings: PairSettings,
+    rng: np.random.Generator,
+) -> Rows:
+    """Of each study's candidates that may be rejected: the first, or any if selection is blind."""
+    picks = np.full(len(studies), NOBODY)
+    for number, (study, row) in enumerate(zip(studies, candidates, strict=True)):
+        others = (other for other in row.tolist() if other != NOBODY)
+        if settings.unsupported_only:  # lazily, as the check is slow
+            others = (other for other in others if _is_unsupported(texts[other], study))
+        if settings.selection == "abnormality-aware":
+            picks[number] = next(others, NOBODY)
+        elif theirs := list(others):
+            picks[number] = theirs[rng.integers(len(theirs))]
+    return picks
 
 
 def _is_unsupported(impression: str, study: Study) -> bool:
@@ -151,8 +174,10 @@ def _is_unsupported(impression: str, study: Study) -> bool:
     return impression != study.impression and bool(check_summary(study.findings, impression))
 
 
-def jaccard_distance(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> NDArray[np.float64]:
-    return np.asarray((first ^ second).sum(-1) / np.maximum((first | second).sum(-1), 1))
+def jaccard_distance(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> NDArray[np.float64]:
+    """Between sets of findings, packed as bits along the last axis."""
+    differing, either = (np.bitwise_count(x).sum(-1) for x in (first ^ second, first | second))
+    return np.asarray(differing / np.maximum(either, 1))
 
 
 def cap_normal_share(
