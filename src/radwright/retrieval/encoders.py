@@ -1,6 +1,6 @@
 """Embedders from the hub: BiomedVLP's text encoder, and sentence encoders."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 import torch
@@ -8,16 +8,18 @@ from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer, BertModel, BertPreTrainedModel, BertTokenizer
 
 from radwright.core import hub
-from radwright.core.cache import RowCache
+from radwright.core.cache import RowCache, digest
 from radwright.core.device import Device, choose_device
 from radwright.core.errors import UserError
 from radwright.core.settings import Overrides
-from radwright.core.texts import cached_rows, tokenize
+from radwright.core.texts import tokenize
 from radwright.core.weights import weights_digest
 from radwright.retrieval.embedders import Vectors
 
 BIOMEDVLP = "microsoft/BiomedVLP-CXR-BERT-specialized"
 
+_TEXTS_AT_ONCE = 1024
+_BATCH_TOKENS = {"cpu": 2048, "cuda": 16_384}
 _POOLINGS = {"mean_tokens": "mean", "cls_token": "cls", "max_tokens": "max", "lasttoken": "last"}
 
 
@@ -41,19 +43,40 @@ class _Encoder(nn.Module):
     def clean(self, text: str) -> str:
         return text
 
-    @torch.no_grad()
     def embed(self, texts: Sequence[str], device: Device) -> Vectors:
         tokenizer = self.tokenizer.backend_tokenizer.to_str()
         settings = self.pooling, self.max_tokens, device.arithmetic
         cache = RowCache("embeddings", [weights_digest(self), tokenizer, settings])
+        keys = list(map(digest, texts))
+        cache.fill(
+            dict(sorted(zip(keys, texts, strict=True), key=lambda item: len(item[1]))),
+            lambda some: self._vectors(some, device),
+            batch_size=_TEXTS_AT_ONCE,
+            task="Embedding reports",
+        )
+        return cache.rows(keys)
 
-        def compute(batch: Sequence[str]) -> Vectors:
-            cleaned = [self.clean(text) for text in batch]
-            tokens = tokenize(self.tokenizer, cleaned, device, self.max_tokens)
-            with device.autocast():
-                return cast(Vectors, self(tokens).float().cpu().numpy())
+    @torch.inference_mode()
+    def _vectors(self, texts: Sequence[str], device: Device) -> Vectors:
+        """Characters predict tokens only roughly, so the texts are sorted again before batching."""
+        tokens = tokenize(self.tokenizer, list(map(self.clean, texts)), device, self.max_tokens)
+        lengths, order = tokens["attention_mask"].sum(1).sort(descending=True, stable=True)
+        with device.autocast():
+            vectors = [
+                self({name: values[order[rows], :width] for name, values in tokens.items()})
+                for rows, width in _batches(lengths.tolist(), _BATCH_TOKENS[device.place.type])
+            ]
+        return cast(Vectors, torch.cat(vectors)[order.argsort()].float().cpu().numpy())
 
-        return cached_rows(cache, texts, compute, "Embedding reports")
+
+def _batches(falling_lengths: Sequence[int], tokens: int) -> Iterator[tuple[slice, int]]:
+    """The rows and the width of each batch."""
+    start = 0
+    while start < len(falling_lengths):
+        width = max(1, falling_lengths[start])
+        end = start + max(1, tokens // width)
+        yield slice(start, end), width
+        start = end
 
 
 class _CxrBert(BertPreTrainedModel):
