@@ -1,6 +1,7 @@
 """Pairs that reject a model's own reports, so that it learns from the mistakes it really makes."""
 
 from collections.abc import Sequence
+from itertools import chain, islice
 from typing import Literal
 
 import numpy as np
@@ -63,9 +64,14 @@ def pair_samples(
     summaries: bool = False,
 ) -> list[Pair]:
     """A pair for each study that has a sample with a fault: a missed or an invented finding."""
+    reports = [
+        [study.text(section), *filter(None, texts)]
+        for study, texts in zip(studies, samples, strict=True)
+    ]
+    read = iter(read_sentences(list(chain.from_iterable(reports)), labeler))
     pairs = []
-    for study, texts in zip(studies, samples, strict=True):
-        truth, *drafts = read_sentences([study.text(section), *filter(None, texts)], labeler)
+    for study, texts in zip(studies, reports, strict=True):
+        truth, *drafts = islice(read, len(texts))
         findings = stated_in(truth)
         if summaries:  # what the findings support is no fault, though the impression omits it
             drafts = [d for d in drafts if not _only_adds_supported(d, findings, study)]
