@@ -34,7 +34,7 @@ class Study:
         return f"row {self.row}, id {shown(self.id)}" if self.row else self.id
 
     def text(self, section: str) -> str:
-        return " ".join(getattr(self, name) for name in section_columns(section)).strip()
+        return " ".join([getattr(self, name) for name in section_columns(section)]).strip()
 
 
 def section_columns(section: str) -> tuple[str, ...]:

@@ -106,7 +106,9 @@ def check_columns(table: Table, needs: Iterable[str], problems: Problems) -> Non
             problems.add("Missing column", f"Add it, or rename one of: {present}.", name)
 
 
-def check_ids(ids: Iterable[str], row_numbers: Iterable[int], problems: Problems) -> None:
+def check_ids(ids: Collection[str], row_numbers: Iterable[int], problems: Problems) -> None:
+    if len(set(ids) - {""}) == len(ids):
+        return
     rows_of_id = defaultdict(list)
     for row_id, row in zip(ids, row_numbers, strict=True):
         rows_of_id[row_id].append(row)
@@ -160,4 +162,4 @@ def _add_sections(table: Table) -> None:
 
 
 def _items(cell: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, cell.split(LIST_SEPARATOR))))
+    return tuple(filter(None, map(str.strip, cell.split(LIST_SEPARATOR)))) if cell else ()

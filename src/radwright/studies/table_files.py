@@ -20,7 +20,7 @@ _ROWS_SEARCHED_FOR_HEADER = 20
 # are already there count too, so that taking one off always restores the text.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
-_Grid = list[tuple[int, Sequence[Any]]]
+_Grid = Iterable[tuple[int, Sequence[Any]]]
 Record = Mapping[str, Any]
 
 
@@ -46,14 +46,14 @@ def read_table(path: StrPath, expected: Collection[str]) -> Table:
     path = Path(path)
     read = _READERS[_suffix(path)]
     try:
-        grid = read(path, expected)
+        # Tuples of text drop out of the garbage collector's rounds, as lists would not.
+        rows = [(number, tuple(map(_cell_text, cells))) for number, cells in read(path, expected)]
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8 (CSV UTF-8).") from None
 
-    rows = [(number, [_cell_text(cell) for cell in cells]) for number, cells in grid]
-    rows = [(number, cells) for number, cells in rows if any(cells)]
+    rows = [row for row in rows if any(row[1])]
     matches = [_count_expected(cells, expected) for _, cells in rows[:_ROWS_SEARCHED_FOR_HEADER]]
     if not any(matches):
         raise UserError(
@@ -61,7 +61,7 @@ def read_table(path: StrPath, expected: Collection[str]) -> Table:
             "columns. Cells are parted by commas, semicolons or tabs."
         )
     (_, header), *rows = rows[matches.index(max(matches)) :]
-    rows = [(number, cells) for number, cells in rows if cells != header]
+    rows = [row for row in rows if row[1] != header]
     if not rows:
         raise UserError(f"{path} has a header but no rows.")
 
@@ -138,7 +138,7 @@ def _cell_text(cell: Any) -> str:
 
 
 def _read_delimited(path: Path, expected: Collection[str]) -> _Grid:
-    grid: _Grid = []
+    number = 0
     with path.open(encoding="utf-8-sig", newline="") as file:
         top = [file.readline(MOST_CHARACTERS) for _ in range(_ROWS_SEARCHED_FOR_HEADER)]
         separator = max(
@@ -148,16 +148,15 @@ def _read_delimited(path: Path, expected: Collection[str]) -> _Grid:
             ),
         )
         file.seek(0)
+        reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
         try:
-            for cells in csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True):
-                plain = [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]
-                grid.append((len(grid) + 1, plain))
+            for number, cells in enumerate(reader, 1):
+                yield number, [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]
         except csv.Error as error:
-            place = f"{path}, row {len(grid) + 1}"
+            place = f"{path}, row {number + 1}"
             if "field limit" in str(error):  # the reader's own, a little above ours
                 raise too_long(place) from None
             raise UserError(f"{place}: {error}. Look for a stray or unclosed quote.") from None
-    return grid
 
 
 def _read_json_lines(path: Path, expected: Collection[str]) -> _Grid:
