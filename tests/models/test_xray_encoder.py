@@ -162,3 +162,11 @@ def test_the_scaler_is_fitted_as_if_all_features_were_held(phantoms):
     torch.manual_seed(0)
     held.fit(torch.cat([model.features([study])[0] for study in studies]))
     torch.testing.assert_close(streamed.state_dict(), held.state_dict(), rtol=1e-3, atol=1e-2)
+
+
+def test_features_are_cached_in_bf16_too(phantoms):
+    xrays, device = encoder(), choose_device(FP32 | {"device.precision": "bf16"})
+    with device.autocast():
+        uncached = xrays(phantoms[:6])
+    xrays.cache_features(phantoms[:6], device)
+    torch.testing.assert_close(xrays(phantoms[:6]), uncached, rtol=0, atol=0)

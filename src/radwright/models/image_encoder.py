@@ -135,11 +135,12 @@ class ImageEncoder(nn.Module, ABC):
         @torch.no_grad()
         def compute(paths: Sequence[Path]) -> Tensor:
             with device.autocast():
-                return torch.cat([self._encode(part).half() for part in self._inputs(paths)])
+                parts = [self._encode(part).half() for part in self._inputs(paths)]
+            return torch.cat(parts)  # autocast to bf16 refuses to join fp16
 
         row_bytes = self.token_count * self.feature_width * torch.half.itemsize
-        parts = min(_MOST_BYTES_IN_A_RUN // (row_bytes * self._files_at_once), _MOST_PARTS_IN_A_RUN)
-        run = self._files_at_once * max(parts, 1)
+        fitting = _MOST_BYTES_IN_A_RUN // (row_bytes * self._files_at_once)
+        run = self._files_at_once * min(max(fitting, 1), _MOST_PARTS_IN_A_RUN)
         cache = FileCache("features", self.fingerprint(device), self.file_digest)
         if cache.fill(paths, compute, row_bytes=row_bytes, batch_size=run, task="Encoding images"):
             self._features = cache

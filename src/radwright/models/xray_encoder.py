@@ -18,14 +18,13 @@ from radwright.core.device import Device
 from radwright.core.errors import UserError
 from radwright.core.hub import PROVENANCE
 from radwright.core.settings import Overrides, Settings
-from radwright.core.weights import state_digest
+from radwright.core.weights import weights_digest
 from radwright.imaging.threads import in_threads
 from radwright.imaging.xray import READER_VERSION, image_digest, open_xray, random_view, read_xray
 from radwright.models.backbone import SCRATCH, Backbone
 from radwright.models.checkpoint import MANIFEST
 from radwright.models.image_encoder import ImageEncoder, image_paths
 from radwright.models.read_ahead import pinned
-from radwright.models.text.adapters import add_adapters, folded_weights, without_adapters
 from radwright.studies.study import Study
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
@@ -68,18 +67,8 @@ class XrayEncoder(ImageEncoder):
         self.backbone = backbone.requires_grad_(settings.train_backbone).eval()
         self.settings = settings
         self.fixed = not (settings.train_backbone or _may_be_ours(Path(settings.backbone)))
-        try:
-            with torch.no_grad():
-                ramp = torch.linspace(0, 1, backbone.size).expand(1, backbone.size, -1)
-                first, second = (backbone(ramp, settings.grid) for _ in range(2))
-        except (RuntimeError, ValueError):
-            raise UserError(
-                f"{settings.backbone} does not take {backbone.size} × {backbone.size} pixels. "
-                "Change model.image_size, or choose another backbone."
-            ) from None
-        if not torch.allclose(first, second, atol=1e-3):
-            raise UserError(f"{settings.backbone} masks images at random. Choose another backbone.")
-        _, self.token_count, self.feature_width = first.shape
+        self._adapted = False
+        _, self.token_count, self.feature_width = _trial_features(backbone, settings).shape
 
     @classmethod
     def create(cls, settings: XraySettings) -> Self:
@@ -94,10 +83,12 @@ class XrayEncoder(ImageEncoder):
         return cls(Backbone.load(str(folder)), settings)
 
     def save(self, checkpoint: Path) -> None:
-        without_adapters(self.backbone).save(checkpoint / _FOLDER)
+        self._plain_backbone().save(checkpoint / _FOLDER)
 
     def adapt(self, rank: int, dropout: float) -> None:
         """Train adapters on the attention's queries and values. Saving folds them in."""
+        from radwright.models.text.adapters import add_adapters  # PEFT is slow to import
+
         names = {name.rpartition(".")[2] for name, _ in self.backbone.named_modules()}
         if not (adapted := sorted(names & _QUERIES_AND_VALUES)):
             raise UserError(
@@ -105,7 +96,7 @@ class XrayEncoder(ImageEncoder):
                 "transformer, or another model.mode."
             )
         add_adapters(self.backbone.network, rank, dropout, adapted, scale=1)
-        self.fixed = False
+        self.fixed, self._adapted = False, True
 
     @property
     def frozen(self) -> bool:
@@ -114,7 +105,7 @@ class XrayEncoder(ImageEncoder):
     def fingerprint(self, device: Device) -> str:
         config = self.backbone.network.config.to_dict()
         return digest(
-            state_digest(folded_weights(self.backbone)),
+            weights_digest(self._plain_backbone()),
             {key: str(config[key]) for key in config.keys() - PROVENANCE},
             self.backbone.preprocessing,
             self.settings.grid,
@@ -127,6 +118,13 @@ class XrayEncoder(ImageEncoder):
             self._ahead.start(self._open, image_paths(studies))
         else:
             super().prefetch(studies)
+
+    def _plain_backbone(self) -> Backbone:
+        if not self._adapted:
+            return self.backbone
+        from radwright.models.text.adapters import without_adapters
+
+        return without_adapters(self.backbone)
 
     def _fresh_digest(self, path: Path) -> str:
         return image_digest(path)
@@ -179,6 +177,23 @@ class XrayEncoder(ImageEncoder):
             if (room := room - picture.width * picture.height) < 0:
                 break
         return pictures
+
+
+@torch.no_grad()
+def _trial_features(backbone: Backbone, settings: XraySettings) -> Tensor:
+    ramp = torch.linspace(0, 1, backbone.size).expand(1, backbone.size, -1)
+    generator_state = torch.get_rng_state()
+    try:
+        features: Tensor = backbone(ramp, settings.grid)
+    except (RuntimeError, ValueError):
+        raise UserError(
+            f"{settings.backbone} does not take {backbone.size} × {backbone.size} pixels. "
+            "Change model.image_size, or choose another backbone."
+        ) from None
+    has_drawn = not generator_state.equal(torch.get_rng_state())
+    if has_drawn and not torch.allclose(features, backbone(ramp, settings.grid), atol=1e-3):
+        raise UserError(f"{settings.backbone} masks images at random. Choose another backbone.")
+    return features
 
 
 def _may_be_ours(backbone: Path) -> bool:
