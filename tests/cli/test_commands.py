@@ -109,9 +109,9 @@ def comparison(tmp_path):
 )
 def test_each_format_escapes_users_text(cli, comparison, tmp_path, form, suffix, title, site):
     status, out, _ = cli(*comparison, "--format", form, "-o", tmp_path / f"card.{suffix}")
-    assert (status, out) == (0, (tmp_path / f"card.{suffix}").read_text("utf-8"))
-    assert title in out
-    assert site in out
+    written = (tmp_path / f"card.{suffix}").read_text("utf-8")
+    assert (status, out == written) == (0, form != "html")  # only the file gets the cases
+    assert all(title in text and site in text for text in (out, written))
 
 
 def test_the_terminal_shows_users_text_without_obeying_it(cli, comparison):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from radwright.scorecard import print_scorecard, write_html
+from radwright.scorecard import FORMATS, print_scorecard
 from radwright.studies.table import read_studies
 from radwright.studies.table_files import write_table
 from radwright.workflows.evaluate import score_systems
@@ -34,9 +34,8 @@ def terminal(card, capsys, monkeypatch):
 
 
 @pytest.fixture
-def page(card, tmp_path):
-    write_html(card, tmp_path / "scorecard.html")
-    return (tmp_path / "scorecard.html").read_text("utf-8")
+def page(card):
+    return FORMATS["html"](card)
 
 
 def test_json_has_the_headline_system_at_the_top(card):
@@ -62,9 +61,9 @@ def test_verdicts_are_plain_sentences(terminal, page):
     assert verdict in page
 
 
-def test_page_is_offline_and_opens_with_its_escaped_notes(page):
+def test_printed_page_is_offline_and_opens_with_its_escaped_notes(page):
     assert page.index("&lt;b&gt;[synthetic]") < page.index("<table")
-    assert not any(outside in page for outside in ("http", "<script", "<link", "src="))
+    assert not any(outside in page for outside in ("://", "<script", "<link", "src="))
 
 
 def test_no_output_holds_report_text(card, terminal, page):

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from radwright.core.errors import UserError
-from radwright.scorecard import print_scorecard, write_html
+from radwright.scorecard import FORMATS, print_scorecard
 from radwright.studies.table import read_studies
 from radwright.studies.table_files import write_table
 from radwright.workflows.evaluate import evaluate, score_systems
@@ -106,14 +106,13 @@ def test_refusals(files, predictions, studies, options, cause):
     assert "Secret" not in message
 
 
-def test_true_labels_alone_give_clinical_scores(files, tmp_path, capsys):
+def test_true_labels_alone_give_clinical_scores(files, capsys):
     card = evaluate(*files(PERFECT, "id,split,true_labels\n007,test,cardiomegaly\n8,test,Edema\n"))
     assert card.scores["abnormal_f1"].value == pytest.approx(2 / 3)
     assert "bleu4" not in card.scores
     assert (card.controls, card.references) == ({}, None)
     print_scorecard(card)
-    write_html(card, tmp_path / "card.html")
-    for output in (capsys.readouterr().out, (tmp_path / "card.html").read_text("utf-8")):
+    for output in (capsys.readouterr().out, FORMATS["html"](card)):
         assert "no training reports" in output
         assert "no text scores" in output
 

@@ -1,6 +1,7 @@
 """The commands that work on a table's reports alone."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -40,7 +41,12 @@ def label(
 
 def pairs(
     table: o.Table,
-    output: o.OutputTable = None,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", help="A table, or an .html page to read. Otherwise CSV is printed."
+        ),
+    ] = None,
     format: Annotated[
         str, Option(help="radwright, which align reads, or trl for TRL's DPOTrainer.")
     ] = "radwright",

@@ -33,7 +33,8 @@ Uncertain = Annotated[str, Option(help="What an uncertain finding is: positive o
 By = Annotated[str | None, Option(metavar="COLUMN", help="Also score each value of this column.")]
 PerReport = Annotated[Path | None, Option(help="Write each report's scores to this table.")]
 OutputCard = Annotated[
-    Path | None, Option("--output", "-o", help="Also write a .json, .md, .tex or .html file.")
+    Path | None,
+    Option("--output", "-o", help="Also write .json, .md, .tex, or .html with the worst cases."),
 ]
 Printed = Annotated[
     Format,

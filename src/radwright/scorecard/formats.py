@@ -1,4 +1,4 @@
-"""The formats that a scorecard is written in."""
+"""The formats that a scorecard is written in. None of them holds report text."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -9,7 +9,6 @@ from radwright.core.files import StrPath, atomic, claim_file
 from radwright.core.registry import Registry
 from radwright.scorecard.card import Scorecard
 from radwright.scorecard.markup import as_latex, as_markdown
-from radwright.scorecard.page import as_html
 
 FORMATS = Registry[Callable[[Scorecard], str]](
     "format",
@@ -17,7 +16,7 @@ FORMATS = Registry[Callable[[Scorecard], str]](
         "json": lambda card: json.dumps(card.to_dict(), indent=2),
         "markdown": as_markdown,
         "latex": as_latex,
-        "html": as_html,
+        "html": "radwright.scorecard.pages.rendering:scorecard_page",
     },
 )
 _FORMAT_OF_SUFFIX = {".json": "json", ".md": "markdown", ".tex": "latex", ".html": "html"}
@@ -35,6 +34,10 @@ def claim_scorecard(
             "or --per-report for a table."
         )
     return claim_file(path, inputs, overwrite=overwrite)
+
+
+def is_page(path: StrPath) -> bool:
+    return _FORMAT_OF_SUFFIX.get(Path(path).suffix.lower()) == "html"
 
 
 def write_scorecard(card: Scorecard, path: Path) -> None:

@@ -9,11 +9,11 @@ from radwright.scorecard.card import BY_FINDINGS, BY_IMPRESSION, Scorecard
 from radwright.scorecard.wording import (
     figure,
     interval,
+    main_scores,
     name_label,
     p_value,
     per_report_test,
     score_label,
-    summary_scores,
 )
 
 _BRIEF_SCORES = (
@@ -73,7 +73,7 @@ def _summary_grid(card: Scorecard) -> Grid:
         rows.append([title, *("" for _ in names)])
         rows += [
             [f"  {score_label(card, score)}", *(figure(r[score].value) for r in results.values())]
-            for score in summary_scores(card)
+            for score in main_scores(card)
         ]
     return Grid("Summaries", ["score", *names], rows)
 

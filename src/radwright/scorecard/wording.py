@@ -10,6 +10,24 @@ from radwright.scorecard.card import Scorecard
 HEADLINE_SCORE = "abnormal_f1"
 LOWER_IS_BETTER = " (lower is better)"
 
+_ROUGE_L = ("ROUGE-L", "Words shared with the true impression.")
+SCORE_MEANINGS = {
+    HEADLINE_SCORE: ("Abnormal F1", "Recall and precision in one figure."),
+    "abnormal_recall": ("Recall", "Of the true findings, the share stated."),
+    "abnormal_precision": ("Precision", "Of those stated, the true share."),
+    "clinical_errors": ("Errors per report", "Missed plus invented. Lower is better."),
+    "unfaithful_rate": ("Unfaithful", "The share flagged. Lower is better."),
+    "rouge_l_stemmed": _ROUGE_L,
+    "rouge_l": _ROUGE_L,
+}
+"""The title and the plain meaning of each main score."""
+CONTROL_MEANINGS = {
+    "commonest_report": "always the commonest report",
+    "best_constant": "always the one report that scores best",
+    "nearest_report": "copied from the nearest training study",
+    "shuffled_images": "the model's report for another study",
+}
+
 _SUMMARY_FAULTS = ("clinical_errors", "unfaithful_rate")
 _RATES_OF_REFERENCES = ("unfaithful_rate", "prior_rate", "communication_rate")
 
@@ -23,20 +41,24 @@ class Verdict:
 def verdicts(card: Scorecard) -> list[Verdict]:
     """How the headline system fares against each other system and control."""
     found = []
-    for score in summary_scores(card) if card.summaries else [HEADLINE_SCORE]:
+    for score in main_scores(card) if card.summaries else [HEADLINE_SCORE]:
         for other, differences in card.differences.items():
             if score in _SUMMARY_FAULTS and other in card.controls:
                 continue  # saying little is the way to have few faults, so that is no contest
             gap = differences[score]
-            verb = "beats" if gap.beats else "loses to" if gap.loses else "does not beat"
-            claim = f"{card.headline} {verb} {name_label(card, other)} in {score}"
+            claim = f"{card.headline} {verb(gap)} {name_label(card, other)} in {score}"
             found.append(Verdict(f"{claim}: {gap.value:+.3f} ({interval(gap)})", gap))
     return found
 
 
-def summary_scores(card: Scorecard) -> list[str]:
-    """The main scores of summaries."""
-    return [_stemmed_rouge_l(card), HEADLINE_SCORE, *_SUMMARY_FAULTS]
+def verb(gap: Difference) -> str:
+    return "beats" if gap.beats else "loses to" if gap.loses else "does not beat"
+
+
+def main_scores(card: Scorecard) -> list[str]:
+    if card.summaries:
+        return [_stemmed_rouge_l(card), HEADLINE_SCORE, *_SUMMARY_FAULTS]
+    return [HEADLINE_SCORE, "abnormal_recall", "abnormal_precision", "clinical_errors"]
 
 
 def _stemmed_rouge_l(card: Scorecard) -> str:

@@ -1,6 +1,8 @@
 """Score predicted reports against a study table."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 from radwright.core.files import StrPath
 from radwright.core.settings import Overrides
@@ -30,6 +32,7 @@ def evaluate(
 
     `section` is the protocol's unless given, and `metrics` adds to the protocol's columns.
     `output` gets the scorecard and `per_report` each report's scores, in the suffix's format.
+    An `.html` output also shows the worst cases, and so holds patient data.
     """
     request = ScoringRequest(
         split=split,
@@ -58,11 +61,14 @@ def score_systems(
     protocol: str = "default",
     labels: str | None = None,
     settings: Overrides | None = None,
+    outputs: Sequence[Path] = (),
+    stages: Sequence[Mapping[str, Any]] = (),
 ) -> Scorecard:
     """Score each system's texts by id, and compare the last with the others and the controls.
 
     `shuffled` adds the control that deals the last system's reports to other studies. For
     summaries it is said to shuffle the findings, unless they were written `from_images`.
+    Each of `outputs` is replaced by the scorecard, and a page draws the curves of the `stages`.
     """
     request = ScoringRequest(
         split=split,
@@ -74,4 +80,7 @@ def score_systems(
         from_images=from_images,
         notes=notes,
     )
-    return request.score_texts(systems, table)
+    scored = request.score_texts(systems, table)
+    for path in outputs:
+        scored.write(path, stages)
+    return scored.card

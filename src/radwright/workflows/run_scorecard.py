@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from radwright.core.files import write_json
-from radwright.core.progress import note
-from radwright.scorecard import Scorecard, write_html
+from radwright.scorecard import Scorecard
 from radwright.workflows.corpus import Corpus
 from radwright.workflows.evaluate import score_systems
 from radwright.workflows.run_request import Request
@@ -32,7 +30,7 @@ def write_scorecard(
         notes = [*notes, "Alignment changed none of these reports."]
     if request.score_split == "val":
         notes = [*notes, CHOSEN_ON_VAL]
-    card = score_systems(
+    return score_systems(
         systems,
         corpus.table,
         split=request.score_split,
@@ -47,8 +45,6 @@ def write_scorecard(
             for name, value in request.settings.items()
             if name.startswith(("weights.", "device."))
         },
+        outputs=[folder / "scorecard.json", folder / "scorecard.html"],
+        stages=stages,
     )
-    write_json(folder / "scorecard.json", card.to_dict())
-    write_html(card, folder / "scorecard.html")
-    note(f"Wrote {folder / 'scorecard.html'}")
-    return card

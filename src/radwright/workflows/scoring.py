@@ -1,7 +1,6 @@
-"""From checked predictions to a scorecard: the scores, the controls and the caveats."""
+"""From checked predictions to a scorecard: the scores, the controls and their differences."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import compress
+from collections.abc import Mapping, Sequence
 
 from radwright.metrics.bootstrap import Estimate
 from radwright.metrics.controls import best_constant_report, commonest_report
@@ -20,42 +19,35 @@ from radwright.scorecard.card import (
 )
 from radwright.studies.study import Study
 from radwright.studies.table import StudyTable
+from radwright.workflows.scoring_notes import Groups, scoring_notes
 from radwright.workflows.scoring_summaries import MOST_SEARCHED, Precedents
 
 CONTROLS = ("commonest_report", "best_constant", "nearest_report", "shuffled_images")
 
-_NEARLY_ALL = 0.9
-_FEW_PATIENTS = 20
-
 
 def build_scorecard(
-    systems: Mapping[str, Mapping[str, str]],
+    written: Mapping[str, Reports],
     table: StudyTable,
     scorer: Scorer,
     *,
     skipped: int,
-    groups: Mapping[str, Mapping[str, list[int]]],
+    groups: Groups,
     shuffled: Shuffled | None,
     notes: Sequence[str],
 ) -> Scorecard:
-    """Every system has a text for each of the scorer's studies. `groups` holds rows of those."""
+    """`written` holds each system's reports for the scorer's studies."""
     ids = [study.id for study in scorer.studies]
-    written = {name: scorer.read([texts[n] for n in ids]) for name, texts in systems.items()}
-    headline = list(systems)[-1]
+    systems = list(written)
+    headline = systems[-1]
     section = scorer.truth.section
     training = [study for study in table.studies if study.split == "train" and study.text(section)]
     precedents = Precedents(training, scorer.studies) if scorer.summaries else None
     if precedents is not None:
         groups = {**groups, **precedents.subsets(scorer.references)}
-    notes = [
-        *notes,
-        *_warnings(written),
-        *_coverage(written, scorer),
-        *_caveats(table, scorer, groups),
-    ]
+    notes = [*notes, *scoring_notes(written, table, scorer, groups)]
 
     constants = _constant_controls(training, scorer, notes)
-    reports = written | constants
+    reports = {**written, **constants}
     if precedents is not None:
         reports |= _nearest_control(precedents, constants, scorer, notes)
     counts = {name: scorer.count(theirs) for name, theirs in reports.items()}
@@ -79,7 +71,7 @@ def build_scorecard(
         unavailable=scorer.panel.unavailable,
         differences=_differences(headline, rounds, each, scorer),
         groups={
-            column: {v: _group(list(systems), counts, rows, scorer) for v, rows in values.items()}
+            column: {v: _group(systems, counts, rows, scorer) for v, rows in values.items()}
             for column, values in groups.items()
         },
         findings={name: scorer.outcomes_by_finding(theirs) for name, theirs in written.items()},
@@ -173,52 +165,3 @@ def _style(scorer: Scorer) -> ReferenceStyle:
 
 def _distinct(reports: Reports) -> float:
     return len(reports.repeats()) / len(reports)
-
-
-def _warnings(written: Mapping[str, Reports]) -> Iterator[str]:
-    for name, reports in written.items():
-        same = max(reports.repeats())
-        if same > 1 and same >= _NEARLY_ALL * len(reports):
-            yield (
-                f"Warning: {name} wrote the same report for {same:,} of {len(reports):,} studies. "
-                "Its scores say little about what it sees."
-            )
-
-
-def _coverage(written: Mapping[str, Reports], scorer: Scorer) -> Iterator[str]:
-    sources = {"references": scorer.references} | {f"reports of {n}": written[n] for n in written}
-    counts = {source: scorer.count_uncovered(reports) for source, reports in sources.items()}
-    if outside := [f"{count:,} of the {source}" for source, count in counts.items() if count]:
-        yield (
-            f"Not covered by the labeler {scorer.truth.labeler.name}: {', '.join(outside)}. "
-            "Clinical scores say nothing about texts outside its domain."
-        )
-
-
-def _caveats(
-    table: StudyTable, scorer: Scorer, groups: Mapping[str, Mapping[str, list[int]]]
-) -> Iterator[str]:
-    protocol, references = scorer.protocol, scorer.references
-    if protocol.name != "default" and scorer.truth.section != protocol.section:
-        yield f"{protocol.name} scores the {protocol.section}, so these are not its figures."
-    if trained := sum(study.split == "train" for study in scorer.studies):
-        made = "" if "split" in table.cells.columns else " that Radwright made for this table"
-        yield (
-            f"The train split{made} holds {trained:,} of the studies scored. "
-            "If a model was trained on it, pass --split test."
-        )
-    if unjudged := ", ".join(compress(references.names, (~references.judged).all(0).flat)):
-        yield f"Not judged, as true_labels never names them: {unjudged}."
-    if not scorer.has_reference_text:
-        yield "There are no text scores: these studies have true_labels but no reference text."
-    if not references.findings[:, references.abnormal].any():
-        yield "No study scored has an abnormal finding, so abnormal_f1 is 0 whatever is written."
-    if len(set(scorer.patients)) < _FEW_PATIENTS:
-        yield f"With under {_FEW_PATIENTS} patients, the intervals and verdicts are unreliable."
-    for column, values in groups.items():
-        sizes = [len({scorer.patients[row] for row in rows}) for rows in values.values()]
-        if small := sum(size < _FEW_PATIENTS for size in sizes):
-            yield (
-                f"Intervals are unreliable in {small} of the {len(sizes)} groups by {column}, "
-                f"with under {_FEW_PATIENTS} patients."
-            )

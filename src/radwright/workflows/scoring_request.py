@@ -14,13 +14,14 @@ from radwright.labels import load_labeler
 from radwright.metrics.protocols import PROTOCOLS
 from radwright.metrics.scorer import Scorer, are_summaries
 from radwright.metrics.truth import Truth, check_true_labels, fitting_label_set
-from radwright.scorecard import Scorecard, claim_scorecard, write_scorecard
+from radwright.scorecard import Scorecard, claim_scorecard
 from radwright.scorecard.card import Shuffled
 from radwright.studies.study import Study, section_columns
 from radwright.studies.table import StudyTable, check_columns, read_studies
 from radwright.studies.table_files import claim_table, column_name, write_table
 from radwright.workflows.predictions import check_predicted, check_same_studies, read_predictions
 from radwright.workflows.scoring import build_scorecard
+from radwright.workflows.scoring_result import Scored
 
 _REPORT_COLUMNS = ("indication", "findings", "impression", "text")
 _MOST_GROUPS = 100
@@ -73,14 +74,14 @@ class ScoringRequest:
             studies = [study for study in studies if study.split in touched]
         scorable = self._scorable(studies, predicted)
         check_same_studies(scorable, systems, problems)
-        card = self._score(systems, problems, study_table, truth, scorable, len(studies))
-        if card_path:
-            write_scorecard(card, card_path)
+        scored = self._score(systems, problems, study_table, truth, scorable, len(studies))
         if rows_path:
-            write_table(rows_path, card.per_report())
-        return card
+            write_table(rows_path, scored.card.per_report())
+        if card_path:
+            scored.write(card_path)
+        return scored.card
 
-    def score_texts(self, systems: Mapping[str, Mapping[str, str]], table: StudyTable) -> Scorecard:
+    def score_texts(self, systems: Mapping[str, Mapping[str, str]], table: StudyTable) -> Scored:
         truth = self._checked_truth(table, Problems(table.path))
         problems = {name: Problems(name) for name in systems}
         studies = table.in_split(self.split)
@@ -138,7 +139,7 @@ class ScoringRequest:
         truth: Truth,
         scorable: Sequence[Study],
         out_of: int,
-    ) -> Scorecard:
+    ) -> Scored:
         for of_system in problems.values():
             of_system.raise_if_any()
         if not scorable:
@@ -151,8 +152,12 @@ class ScoringRequest:
         model_input: Shuffled = (
             "findings" if scorer.summaries and not self.from_images else "images"
         )
-        return build_scorecard(
-            systems,
+        written = {
+            name: scorer.read([texts[study.id] for study in scorable])
+            for name, texts in systems.items()
+        }
+        card = build_scorecard(
+            written,
             table,
             scorer,
             skipped=out_of - len(scorable),
@@ -160,6 +165,7 @@ class ScoringRequest:
             shuffled=model_input if self.shuffled else None,
             notes=self.notes,
         )
+        return Scored(card, scorer, written, from_images=model_input == "images")
 
 
 def check_scorer_settings(settings: Overrides | None) -> None:

@@ -1,0 +1,70 @@
+"""Small pictures of X-rays and CTs, to embed in a page."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from radwright.core.progress import note, progress
+from radwright.imaging.volume import AIR, Grid, is_volume, read_volume
+from radwright.imaging.xray import read_picture
+from radwright.scorecard.pages.cases import Thumbnail
+from radwright.studies.study import Study
+
+MOST_VIEWS = 2
+
+_SIDE = 320
+_QUALITY = 70
+_THREADS = 4  # each may hold a large X-ray
+_TILE = _SIDE // 2
+_CT_GRID = Grid(shape=(96, _TILE, _TILE), spacing=(4.0, 2.4, 2.4))  # a cube of 384 mm
+_LUNG_WINDOW = (-1350, 150)
+_CT_CAPTION = "Axial and coronal, lung window"
+
+
+def thumbnails(studies: Sequence[Study]) -> list[list[Thumbnail]]:
+    """Those of each study's first views."""
+    paths = list(dict.fromkeys(path for study in studies for path in study.images[:MOST_VIEWS]))
+    made = {}
+    with ThreadPoolExecutor(_THREADS) as pool, progress("Thumbnails", len(paths)) as advance:
+        for path, thumbnail in zip(paths, pool.map(_thumbnail, paths), strict=True):
+            made[path] = thumbnail
+            advance(1)
+    if unread := sum(thumbnail.data_url is None for thumbnail in made.values()):
+        note(
+            f"The page lacks {unread:,} of {len(paths):,} images, which are missing or unreadable."
+        )
+    return [[made[path] for path in study.images[:MOST_VIEWS]] for study in studies]
+
+
+def _thumbnail(path: Path) -> Thumbnail:
+    with suppress(Exception):  # the scores never needed this file, so it must not cost them
+        if is_volume(path):
+            return Thumbnail(path.name, _data_url(_slices(path)), _CT_CAPTION)
+        if path.is_file():
+            return Thumbnail(path.name, _data_url(read_picture(path, _SIDE)))
+    return Thumbnail(path.name, None)
+
+
+def _slices(path: Path) -> Image.Image:
+    """Seen from the feet or the front, so the patient's right is on the left."""
+    volume = read_volume(path, _CT_GRID)[::-1]
+    scanned = np.flatnonzero((volume != AIR).any(axis=(1, 2)))
+    levels = np.quantile(scanned, [0.25, 0.5, 0.75]).round().astype(int)
+    sheet = Image.new("L", (_SIDE, _SIDE))
+    for place, plane in enumerate([*volume[levels], volume[:, _TILE // 2]]):
+        tile = Image.fromarray(np.interp(plane, _LUNG_WINDOW, (0, 255)).astype(np.uint8))
+        sheet.paste(tile.resize((_TILE, _TILE)), (place % 2 * _TILE, place // 2 * _TILE))
+    return sheet
+
+
+def _data_url(picture: Image.Image) -> str:
+    grey, file = picture.convert("L"), BytesIO()
+    grey.info.clear()  # a file's comment would be carried over, and may name the patient
+    grey.save(file, "JPEG", quality=_QUALITY, optimize=True)
+    return f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}"
