@@ -1,12 +1,13 @@
 """What the recipes share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
 import xxhash
 
 import radwright
 from radwright.metrics.bootstrap import Estimate
+from radwright.scorecard import Scorecard
 
 
 def once(path: Path, make: Callable[[Path], object]) -> Path:
@@ -27,6 +28,11 @@ def predictions(checkpoint: Path, table: Path, split: str) -> Path:
     )
     path = checkpoint.with_name(f"{checkpoint.name}-{split}-{made_from}.csv")
     return once(path, lambda output: radwright.generate(checkpoint, table, output, split=split))
+
+
+def available(scores: Iterable[str], cards: Collection[Scorecard]) -> list[str]:
+    """Without those that the protocol lacks, or whose networks cannot be had."""
+    return [score for score in scores if all(score in card.scores for card in cards)]
 
 
 def interval(estimate: Estimate, scale: float = 100, digits: int = 1) -> str:

@@ -14,7 +14,7 @@ import polars as pl
 
 import radwright
 from radwright.scorecard import Scorecard
-from recipes.common import interval, mark, once, predictions, print_table
+from recipes.common import available, interval, mark, once, predictions, print_table
 
 SCORES = ("bleu4", "rouge_l", "bertscore", "chexbert_f1_micro_5", "radgraph_partial", "abnormal_f1")
 
@@ -96,8 +96,7 @@ def training_sample(table: Path, path: Path, count: int) -> Path:
 
 
 def grid(cards: dict[str, Scorecard]) -> tuple[list[str], list[list[str]]]:
-    """Scores whose networks cannot be had are left out."""
-    names = [name for name in SCORES if all(name in card.scores for card in cards.values())]
+    names = available(SCORES, cards.values())
     rows = [[label, *(interval(card.scores[n]) for n in names)] for label, card in cards.items()]
     return ["Model", *names], rows
 

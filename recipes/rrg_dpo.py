@@ -2,7 +2,8 @@
 
 Usage: python -m recipes.rrg_dpo TABLE FOLDER [--models NAME...] [--preset paper] [--split test]
 
-It continues from what FOLDER holds, so give each table, preset and seed a folder of its own.
+It continues from what FOLDER holds, so give each table, preset and seed a folder of its own. With
+the paper's preset the scores are the paper's too, as far as their networks can be had.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -15,10 +16,13 @@ from radwright.scorecard.wording import p_value
 from radwright.studies.table import read_studies
 from radwright.studies.table_files import read_table
 from radwright.workflows.evaluate import score_systems
-from recipes.common import interval, once, predictions, print_table
+from recipes.common import available, interval, once, predictions, print_table
 
 MODELS = ("r2gen", "ekagen", "promptmrg", "r2gengpt")
-SCORES = ("abnormal_f1", "ce_precision", "ce_recall", "ce_f1", "bleu4", "rouge_l")
+SCORES = (
+    *("abnormal_f1", "ce_precision", "ce_recall", "ce_f1", "bleu4", "meteor", "rouge_l"),
+    *("radgraph_radcliq", "radcliq_2022", "ratescore"),
+)
 
 shown = partial(interval, scale=1, digits=3)
 
@@ -34,12 +38,13 @@ def main() -> None:
     asked = parser.parse_args()
     cards = {model: before_and_after(model, asked) for model in asked.models}
 
+    scores = available(SCORES, cards.values())
     rows = [
-        [f"{model}, {name}", *(shown(system.scores[score]) for score in SCORES)]
+        [f"{model}, {name}", *(shown(system.scores[score]) for score in scores)]
         for model, card in cards.items()
         for name, system in card.systems.items()
     ]
-    print_table(["", *SCORES], rows)
+    print_table(["", *scores], rows)
     rows = [
         [model, *(gain(card, over) for over in ("base", "shuffled_images"))]
         for model, card in cards.items()
@@ -63,6 +68,7 @@ def before_and_after(model: str, asked: Namespace) -> Scorecard:
         section="findings",
         shuffled=True,
         from_images=True,
+        protocol="rrg-dpo" if asked.preset == "paper" else "default",
     )
 
 
