@@ -1,7 +1,7 @@
 import re
-from pathlib import Path
 
 import pytest
+from docs_pages import PAGES, ROOT, anchors, links, read_page
 
 from radwright.core.device import DeviceSettings
 from radwright.models.clinical.fitting import ClinicalSettings
@@ -12,8 +12,6 @@ from radwright.preferences.curation import PairSettings
 from radwright.preferences.on_policy import OnPolicySettings
 from radwright.training.settings import AlignSettings, TrainSettings
 from radwright.workflows.targets import TargetSettings
-
-ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize(
@@ -31,8 +29,30 @@ ROOT = Path(__file__).parents[1]
     ],
 )
 def test_the_manual_lists_exactly_the_settings(page, heading, kinds):
-    parts = (ROOT / "docs" / f"{page}.md").read_text("utf-8").split("\n## ")
+    parts = read_page(f"docs/{page}.md").split("\n## ")
     (part,) = (part for part in parts if part.startswith(f"{heading}\n"))
     first_cells = " ".join(re.findall(r"^\| ([^|]+)", part, re.MULTILINE))
     fields = {name for kind in kinds for name in kind.model_fields}
     assert set(re.findall(r"`(\w+)`", first_cells)) == fields
+
+
+def linked_files(page):
+    """Each link's file and anchor."""
+    for link in links(read_page(page)):
+        name, _, anchor = link.partition("#")
+        yield ((ROOT / page).parent / name).resolve() if name else ROOT / page, anchor
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_and_anchors_lead_somewhere(page):
+    broken = [
+        f"{path.name}#{anchor}"
+        for path, anchor in linked_files(page)
+        if not path.exists() or (anchor and anchor not in anchors(read_page(path)))
+    ]
+    assert not broken
+
+
+def test_every_page_is_reached_from_the_readme_or_the_list_of_models():
+    reached = {path for page in ("README.md", "docs/models.md") for path, _ in linked_files(page)}
+    assert {page for page in PAGES if ROOT / page not in reached} <= {"README.md"}
