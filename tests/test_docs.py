@@ -11,6 +11,7 @@ from radwright.models.summary.settings import DecoderOnlySettings, EncoderDecode
 from radwright.preferences.curation import PairSettings
 from radwright.preferences.on_policy import OnPolicySettings
 from radwright.training.settings import AlignSettings, TrainSettings
+from radwright.training.tracking import TrackSettings
 from radwright.workflows.targets import TargetSettings
 
 
@@ -25,6 +26,7 @@ from radwright.workflows.targets import TargetSettings
         ("settings", "`clinical`", [ClinicalSettings]),
         ("settings", "`decoding`", [Decoding]),
         ("settings", "`device`", [DeviceSettings]),
+        ("settings", "`track`", [TrackSettings]),
         ("summaries", "Settings", [EncoderDecoderSettings, DecoderOnlySettings]),
     ],
 )

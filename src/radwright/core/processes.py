@@ -32,6 +32,8 @@ def join(*, cpu: bool) -> None:
     if not distributed.is_initialized():
         from accelerate import PartialState
 
+        # With FSDP the launcher asks transformers to load real weights in one process only.
+        os.environ["FSDP_CPU_RAM_EFFICIENT_LOADING"] = "false"
         PartialState(cpu=cpu, timeout=_PATIENCE)
         _joined = distributed.is_initialized()
         console.quiet |= rank() > 0
@@ -61,6 +63,13 @@ def from_first(work: Callable[[], Result]) -> Result:
     return outcome[0]  # type: ignore[return-value]
 
 
+def from_each(own: Result) -> list[Result]:
+    gathered = [own] * count()
+    if _joined:
+        distributed.all_gather_object(gathered, own)
+    return gathered
+
+
 def shared_out(
     items: Sequence[Item], work: Callable[[Sequence[Item]], Sequence[Result]]
 ) -> list[Result]:
@@ -70,8 +79,7 @@ def shared_out(
     own = items[rank() :: count()]
     with own_randomness():
         results = work(own) if own else []
-    shares: list[Sequence[Result]] = [[]] * count()
-    distributed.all_gather_object(shares, results)
+    shares = from_each(results)
     return [shares[n % count()][n // count()] for n in range(len(items))]
 
 

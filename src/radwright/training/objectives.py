@@ -100,7 +100,10 @@ class Preference(Objective):
 
     def __call__(self, samples: Sequence[int]) -> Mapping[str, Tensor]:
         settings = self._settings
-        drift = self._log_probs(samples) - self._reference[samples]
+        now, reference = self._log_probs(samples), self._reference[samples]
+        # The penalties start at no drift, so rounding alone would say which act in the first step.
+        unmoved = torch.isclose(now, reference, rtol=1e-6, atol=1e-4)
+        drift = now - torch.where(unmoved, now.detach(), reference)
         rewards = Rewards(*drift.unbind(1))
         losses = preference_loss(
             rewards,

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from radwright.core import processes
@@ -46,7 +47,8 @@ class TrainingState:
         if not self.position.finished:
             self._optimizer.restore(record["scaler"], groups["moments"])
             self.best = groups["best"]
-            self.sums = {name: v.to(self._model.device.place) for name, v in groups["sums"].items()}
+            place = self._model.device.place
+            self.sums = {name: torch.tensor(v, device=place) for name, v in record["sums"].items()}
         return True
 
     def save_if_due(self) -> None:
@@ -54,12 +56,12 @@ class TrainingState:
         if start < self._next_save:
             return
         scaler, moments = self._optimizer.state()
+        sums = {name: total.item() for name, total in self.sums.items()}
         self._entry.write(
-            {"position": vars(self.position), "scaler": scaler},
+            {"position": vars(self.position), "scaler": scaler, "sums": sums},
             weights=trained_tensors(self._model),
             moments=moments,
             best=self.best,
-            sums={name: total.clone() for name, total in self.sums.items()},
         )
         end = time.monotonic()
         self._next_save = end + max(_WORK_PER_SAVE * (end - start), _LEAST_SECONDS_BETWEEN_SAVES)

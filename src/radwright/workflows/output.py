@@ -43,9 +43,8 @@ class Output:
     @contextmanager
     def journal(self, *command: Any) -> Iterator[Journal]:
         """`command` is all that the output depends on."""
-        own = digest(code_digest(), command)
-        self._command = processes.from_first(lambda: own)
-        if own != self._command:
+        self._command = digest(code_digest(), command)
+        if len(set(processes.from_each(self._command))) > 1:
             raise UserError(
                 "The processes differ in their command, data or model. Start all of them alike."
             )
