@@ -52,7 +52,8 @@ class EncoderDecoder(Summariser):
         self._packs = network.config.model_type in packed.PACKED_TYPES
         self._states: StateCache | None = None
         self._shortlist: Shortlist | None = None
-        self._familiar: frozenset[int] = frozenset()
+        self.familiar: frozenset[int] = frozenset()
+        """The tokens that it has met in training, if it is to write among them."""
         self._engine: Engine | None = None
         self.begin_stage(0)
 
@@ -67,14 +68,14 @@ class EncoderDecoder(Summariser):
     @classmethod
     def load(cls, folder: Path, settings: dict[str, Any]) -> Self:
         model = cls(EncoderDecoderSettings(**settings), *load_network(str(folder)))
-        model._familiar = load_familiar(folder)
+        model.familiar = load_familiar(folder)
         return model
 
     def save(self, folder: Path) -> None:
         with hub.quiet():
             self.network.save_pretrained(folder)
             self.tokens.tokenizer.save_pretrained(folder)
-        save_familiar(folder, self._familiar)
+        save_familiar(folder, self.familiar)
 
     def fingerprint(self) -> str:
         return self._fingerprint_of(self.network, self.settings.model_dump())
@@ -89,13 +90,13 @@ class EncoderDecoder(Summariser):
             texts = [text for study in studies for text in (self.source(study), study.impression)]
             size = len(OutputLayer.of(self.network).weight)
             self._shortlist = Shortlist({*chain(*map(self.tokens.of, texts))}, size, step)
-            familiar = self._familiar | familiar_tokens(self.tokens, texts)
+            familiar = self.familiar | familiar_tokens(self.tokens, texts)
             spares = size - len(familiar) >= _FEWEST_TOKENS_SPARED
-            self._familiar = familiar if spares else frozenset()
+            self.familiar = familiar if spares else frozenset()
 
     def expect(self, texts: Iterable[str]) -> None:
-        if self._familiar:
-            self._familiar |= familiar_tokens(self.tokens, texts)
+        if self.familiar:
+            self.familiar |= familiar_tokens(self.tokens, texts)
 
     def begin_stage(self, freeze_last: int) -> None:
         self.requires_grad_(self.settings.trained != "decoder")
@@ -165,8 +166,8 @@ class EncoderDecoder(Summariser):
         if decoding.temperature or self.network.config.model_type not in CONVERTED_TYPES:
             return super().writer(decoding, in_bulk=in_bulk)
         engine = self._engine
-        if not (engine and engine.is_for(self._familiar, self.device)):
-            engine = self._engine = Engine(self.network, self.tokens, self._familiar, self.device)
+        if not (engine and engine.is_for(self.familiar, self.device)):
+            engine = self._engine = Engine(self.network, self.tokens, self.familiar, self.device)
         if not engine.works:
             return super().writer(decoding, in_bulk=in_bulk)
 

@@ -129,6 +129,12 @@ class Engine:
         return translator
 
 
+def write_vocabulary_map(path: Path, tokenizer: Any, allowed: Collection[int]) -> None:
+    """Its one line has no key, and so lists what may always be written."""
+    pieces = " ".join(tokenizer.convert_ids_to_tokens(sorted(allowed))).split()
+    path.write_text(f"\t{' '.join(pieces)}\n", "utf-8", newline="\n")
+
+
 def _change_marks(network: Any) -> tuple[list[tuple[int, int]], bytes]:
     """These differ once weights do, at a small part of the cost of reading them all.
 
@@ -154,8 +160,6 @@ def _convert(
         network.config.normalize_before = False
     with TemporaryDirectory() as scratch, atomic(path) as draft:
         network.config.save_pretrained(scratch)
-        # In a vocabulary map, the line with no key lists what may always be written.
-        pieces = " ".join(tokenizer.convert_ids_to_tokens(sorted(familiar))).split()
         vmap = Path(scratch, "vmap.txt")
-        vmap.write_text(f"\t{' '.join(pieces)}\n", "utf-8", newline="\n")
+        write_vocabulary_map(vmap, tokenizer, familiar)
         FromMemory(scratch).convert(str(draft), str(vmap) if familiar else None, precision)
