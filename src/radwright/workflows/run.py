@@ -17,6 +17,7 @@ from radwright.workflows.generated import Generated, reports_by_id
 from radwright.workflows.job import start_job
 from radwright.workflows.methods import plan_steps
 from radwright.workflows.output import Output
+from radwright.workflows.pairs import write_pairs_page
 from radwright.workflows.run_request import Request, scored_split
 from radwright.workflows.run_scorecard import write_scorecard
 from radwright.workflows.task import choose_task
@@ -28,6 +29,7 @@ _RESULTS = (
     *_SYSTEMS,
     *(f"predictions/{name}.csv" for name in _SYSTEMS),
     "pairs.jsonl",
+    "pairs.html",
     "scorecard.json",
     "scorecard.html",
 )
@@ -50,8 +52,8 @@ def run(
     """Train a base model, align it, and score both beside the controls.
 
     Without `model` or `task`, the table decides: X-rays, CT, or summaries if it has no images.
-    `output` gets `base/`, `aligned/`, `pairs.jsonl`, `predictions/` and `scorecard.{json,html}`.
-    The same call continues an interrupted one.
+    `output` gets `base/`, `aligned/`, `predictions/`, `pairs.{jsonl,html}` and
+    `scorecard.{json,html}`. The same call continues an interrupted one.
     """
     request = Request(
         model, method, section, preset, seed, scored_split(score_split), settings or {}, task
@@ -102,6 +104,7 @@ def carry_out(
         systems = {"base": publish("base")}
         pairs = [pair for step in steps for pair in step.run(checkpoint, corpus, job)]
         from_first(lambda: write_pairs(folder / "pairs.jsonl", pairs))
+        from_first(lambda: write_pairs_page(folder / "pairs.html", pairs, corpus, notes))
         systems["aligned"] = publish("aligned")
         return from_first(
             lambda: write_scorecard(folder, request, corpus, systems, checkpoint.stages, notes)
