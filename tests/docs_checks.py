@@ -3,6 +3,7 @@
 import inspect
 import re
 import runpy
+import shlex
 import sys
 import tomllib
 from argparse import ArgumentParser
@@ -43,11 +44,11 @@ def run_python(arguments):
 def check_radwright(arguments):
     name = {"import": "import_studies"}.get(arguments[0], arguments[0].replace("-", "_"))
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Parsed):
-        patch.setitem(vars(radwright), name, checking(getattr(radwright, name)))
+        patch.setitem(vars(radwright), name, _checking(getattr(radwright, name)))
         run_radwright(arguments)
 
 
-def checking(command):
+def _checking(command):
     """A command's Python function, which only checks its arguments."""
 
     def check(*arguments, **options):
@@ -137,11 +138,27 @@ def check_accelerate(arguments):
     from accelerate.commands.launch import launch_command_parser
 
     assert arguments[0] == "launch"
-    # A variable of the shell stands for a number, or for an address.
-    words = [re.sub(r"^\$.*", "1", word) for word in arguments[1:]]
-    asked = launch_command_parser().parse_args(words)
+    _check_launched(launch_command_parser(), arguments[1:])
+
+
+def check_torchrun(arguments):
+    from torch.distributed.run import get_args_parser
+
+    _check_launched(get_args_parser(), arguments)
+
+
+def _check_launched(parser, arguments):
+    # A variable of the shell stands for a number or a name, and "1" is both.
+    asked = parser.parse_args(["1" if word.startswith("$") else word for word in arguments])
     assert (asked.module, asked.training_script) == (True, "radwright")
     check_radwright(asked.training_script_args)
+
+
+def check_sbatch(arguments):
+    """The job's script must hold one `accelerate launch`, which is checked."""
+    script = read_page(arguments[0]).replace("\\\n", " ")
+    (command,) = re.findall(r"accelerate (launch [^'\n]*)", script)
+    check_accelerate(shlex.split(command))
 
 
 def check_hf(arguments):

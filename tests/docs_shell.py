@@ -26,12 +26,13 @@ _OTHER_PROGRAMS = {
     "pytest": ("it runs the tests", checks.check_pytest),
     "hf": ("it needs the hub", checks.check_hf),
     "accelerate": ("it starts several processes", checks.check_accelerate),
+    "torchrun": ("it starts several processes", checks.check_torchrun),
+    "sbatch": ("it needs Slurm", checks.check_sbatch),
     "wget": ("it downloads", list),
     "curl": ("it needs a running server", list),
 }
 _CANNOT_RUN = {
     "it downloads": r"^fetch ",
-    "it runs until it is stopped": r"^serve ",
     "it is a benchmark": r"^-m benchmarks",
     "it measures on the development data": r"\bDATA",
     "it names a path outside its folder": r"(^|[ =])(/|~|\.\./)|\$",
@@ -76,7 +77,7 @@ class Reader:
         if re.match(r"\w+=", words[0]):  # never set, as it may name a real folder
             checks.check_variable(words[0])
             return self._command(arguments, piped) if arguments else ""
-        if program in ("export", "srun"):
+        if program == "export":
             return self._command(arguments, piped)
         if program == "echo":
             return " ".join(arguments)

@@ -23,6 +23,8 @@ from radwright.core.settings import Settings
 from radwright.imaging.phantoms import write_ct_phantoms
 from radwright.imaging.volume import Grid, read_volume, write_nifti
 from radwright.models.interface import FAMILIES
+from radwright.preferences.corrections import Correction, CorrectionFolder
+from radwright.studies.table import read_studies
 
 _QUICK = FP32 | {
     "train.epochs": 1,
@@ -213,6 +215,13 @@ def _rexrank(made, path):
     path.write_text(json.dumps({"1": study}))
 
 
+def _corrections(made, path):
+    study = read_studies(made["studies.csv"]).in_split("train")[0]
+    texts = {"draft": "Pneumothorax.", "corrected": study.findings}
+    saved = Correction(case=study.id, section="findings", reads="xray", study=study, **texts)
+    CorrectionFolder(path).save([saved])
+
+
 def _r2gen_annotations(made, path):
     items = [{"id": "a", "report": "No edema.", "image_path": ["a.png"]}] * 3
     path.write_text(json.dumps({"train": items}))
@@ -267,7 +276,11 @@ _MAKERS = {
     # Checkpoints
     "trained": lambda made, path: radwright.run(made["studies.csv"], path),
     **dict.fromkeys(["base", "out/base"], _copy_of(lambda made: made["trained"] / "base")),
-    **dict.fromkeys(["aligned", "out/aligned"], _copy_of(lambda made: made["trained"] / "aligned")),
+    **dict.fromkeys(
+        ["aligned", "out/aligned", "run/aligned"],
+        _copy_of(lambda made: made["trained"] / "aligned"),
+    ),
+    "radwright-corrections": _corrections,
     "model_iu_xray.pth": _r2gen_weights,
     "annotation.json": _r2gen_annotations,
     "weights.pth": _r2gengpt_weights,
@@ -289,6 +302,7 @@ _MAKERS = {
     "google/medgemma-4b-it": _network(tiny_vision_language, "gemma3"),
 }
 _NEEDS = {
+    "run/aligned": ["radwright-corrections"],
     "ReXRank_MIMICCXR_test.json": ["mimic-cxr/files/chest.png"],
     "rrs-mimiciii": ["facebook/bart-base", "google-t5/t5-base"],
     "weights.pth": ["microsoft/swin-base-patch4-window7-224", "meta-llama/Llama-2-7b-chat-hf"],

@@ -28,6 +28,10 @@ def reader(stand_ins, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setenv("PATH", "")
+    # `serve` starts on a free port of loopback, and stops where it would wait for requests.
+    listen = socket.create_server
+    monkeypatch.setattr(socket, "create_server", lambda *_, **__: listen(("127.0.0.1", 0)))
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
     return Reader(stand_ins)
 
 
@@ -60,7 +64,7 @@ def test_a_page_can_be_followed(page, reader):
         ("sh", "rsync here there", "no rule"),
         ("text", "radwright label studies.csv", "is a command"),
         ("sh", "accelerate launch --processes 2 -m radwright demo", "^2$"),
-        ("sh", "srun accelerate launch -m radwright train --colour", "No such option"),
+        ("sh", "torchrun -m radwright train --colour", "No such option"),
         ("sh", "export RADWRIGHT_ABSENT=1", "RADWRIGHT_ABSENT"),
         ("yaml", "epochs: 1", "no rule"),
         ("python", "import radwright\nradwright.absent()", "absent"),
