@@ -1,9 +1,10 @@
 """Any number of distinct reports, composed from the sentences of Open-i's training split.
 
 Each follows a real report, with every sentence swapped for one that states and denies the same
-findings, so lengths and the share of abnormal reports stay near Open-i's. A sentence that Open-i
-has only once (31% of those in findings, 42% in impressions) is reworded on each use into one that
-has never been seen. However large the corpus, a cache of sentences misses as often as on Open-i.
+findings, so the share of abnormal reports is Open-i's. A sentence that Open-i has only once (31% of
+those in findings, 42% in impressions) is reworded on each use into one that has never been seen.
+However large the corpus, a cache of sentences misses that often. Rewording adds words: findings
+have up to 37 on average, where Open-i's have 31.
 
 No two findings sections are alike, even without case, spacing and punctuation. Impressions repeat,
 as real ones do. Patients have 3.5 studies on average, as in MIMIC-CXR, and a few have dozens.

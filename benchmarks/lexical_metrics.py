@@ -1,19 +1,15 @@
 """BLEU, both kinds of ROUGE and CIDEr, beside pycocoevalcap and rouge-score.
 
-Usage: python -m benchmarks.lexical_metrics TABLE [PAIRS]
-
-The pairs are distinct reports, made of sentences drawn from the table's training reports. Our time
-includes tokenising, and pycocoevalcap is handed its tokens for free. METEOR is compared on the
-table's own reports and is not timed, as both sides run the same Java program.
+The pairs are distinct reports. Our time includes tokenising, and pycocoevalcap is handed its tokens
+for free. Neither peer has a setting for speed. METEOR is not timed, as both sides run the same Java
+program; the tests compare it through the functions here.
 """
 
-import random
 import sys
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import redirect_stdout
 from io import StringIO
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from pycocoevalcap.bleu.bleu import Bleu as CocoBleu
@@ -22,35 +18,21 @@ from pycocoevalcap.meteor.meteor import Meteor as CocoMeteor
 from pycocoevalcap.rouge.rouge import Rouge as CocoRouge
 from rouge_score.rouge_scorer import RougeScorer
 
-from radwright.core.errors import Unavailable
+from benchmarks.corpus import distinct_reports
+from benchmarks.timing import Given, Row, timed
 from radwright.metrics import METRICS
 from radwright.metrics.bootstrap import ROUNDS, resampled_totals
 from radwright.metrics.metric import Floats
 from radwright.metrics.reports import Reports, as_references, tokenize
-from radwright.studies.sentences import split_sentences
-from radwright.studies.table import read_studies
 
+PACKAGES = ("numpy", "pycocoevalcap", "rouge-score")
 TIMED_METRICS = ("bleu", "rouge_l", "rouge", "cider")
-PAIRS, METEOR_PAIRS = 50_000, 300
+PAIRS = 20_000
 STEMMED_ROUGE = {"rouge1": "rouge1", "rouge2": "rouge2", "rouge_l_stemmed": "rougeL"}
 
 Captions = dict[int, list[str]]
 Scores = dict[str, tuple[float, Any]]
 """By name: the score of the corpus, and each report's own."""
-Result = TypeVar("Result")
-
-
-def composed_reports(reports: Sequence[str], count: int) -> list[str]:
-    """Distinct reports, each with as many sentences as some real one."""
-    sentences_of = [split_sentences(report) for report in reports]
-    sentences = [sentence for report in sentences_of for sentence in report]
-    draw = random.Random(0)
-    composed: dict[str, None] = {}
-    for _ in range(20 * count):
-        composed[" ".join(draw.choices(sentences, k=len(draw.choice(sentences_of))))] = None
-        if len(composed) == count:
-            return list(composed)
-    sys.exit("The table has too few different sentences for so many pairs.")
 
 
 def unlabelled(texts: Sequence[str]) -> Reports:
@@ -103,42 +85,21 @@ def largest_differences(counts: dict[str, Floats], theirs: Scores) -> dict[str, 
     return {name: float(np.abs(ours[name] - np.hstack(theirs[name])).max()) for name in ours}
 
 
-def timed(work: Callable[[], Result]) -> tuple[float, Result]:
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
-
-
-def main(table: str, pairs: int) -> None:
-    reports = [study.findings for study in read_studies(table).in_split("train") if study.findings]
-    composed = composed_reports(reports, 2 * pairs)
-    texts = composed[:pairs], composed[pairs:]
+def measure(given: Given) -> Iterator[Row]:
+    """One round, as a second would find our stems remembered."""
+    reports = distinct_reports(given.data, 2 * PAIRS)["findings"].to_list()
+    texts = reports[:PAIRS], reports[PAIRS:]
     for_coco = list(map(captions, texts))
-    patients = list(map(str, range(pairs)))
-
-    ours, counts = timed(lambda: our_counts(TIMED_METRICS, *texts))
-    rounds, _ = timed(lambda: our_scores(resampled_totals(counts, patients)))
-    coco, from_coco = timed(lambda: coco_scores(*for_coco))
-    rouge, from_rouge = timed(lambda: rouge_scores(*texts))
-    print(f"{pairs:,} distinct pairs")
-    print(f"pycocoevalcap {coco:.2f} s + rouge-score {rouge:.2f} s = {coco + rouge:.2f} s")
-    print(f"radwright {ours:.2f} s, {(coco + rouge) / ours:.1f}× faster")
-    print(f"with {ROUNDS:,} rounds {ours + rounds:.2f} s, {1 + rounds / ours:.2f}× as long")
-
-    differences = largest_differences(counts, from_coco | from_rouge)
-    real = reports[: METEOR_PAIRS + 1]
-    texts = real[1:], real[:-1]
-    try:
-        counts = our_counts(["meteor"], *texts)
-        differences |= largest_differences(counts, coco_meteor(*map(captions, texts)))
-    except Unavailable as reason:
-        print(reason)
-    print("Largest difference from the packages, for the corpus or any report:")
-    for name, difference in differences.items():
-        print(f"  {name:16}{difference:.1e}")
-
-
-if __name__ == "__main__":
-    if not 2 <= len(sys.argv) <= 3:
-        sys.exit(__doc__)
-    main(sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else PAIRS)
+    ours = timed(lambda: our_counts(TIMED_METRICS, *texts))
+    theirs = timed(lambda: coco_scores(*for_coco) | rouge_scores(*texts))
+    difference = max(largest_differences(ours.result, theirs.result).values())
+    yield Row(
+        f"BLEU, ROUGE and CIDEr of {PAIRS:,} distinct pairs",
+        ours.seconds,
+        "pycocoevalcap and rouge-score",
+        theirs.seconds,
+        f"No score of the corpus or of a report differs by more than {difference:.0e}; one round",
+    )
+    patients = list(map(str, range(PAIRS)))
+    rounds = timed(lambda: our_scores(resampled_totals(ours.result, patients)))
+    yield Row(f"The same with {ROUNDS:,} bootstrap rounds", ours.seconds + rounds.seconds)
