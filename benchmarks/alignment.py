@@ -1,20 +1,22 @@
 """Three epochs of RRG-DPO at R2Gen's published size, against a plain loop.
 
-Usage: python -m benchmarks.alignment TABLE [PAIR_COUNT]
+Usage: python -m benchmarks DATA alignment
 
 The plain loop is fp32 and padded, and runs the policy and a reference model for every text, each
 with its image encoder. Ours starts from an empty cache, and its time includes filling it. Both use
 the paper's settings and a study's first view, train the same decoder parameters and skip
 validation. Weights are random, ResNet-101's included.
+
+Budget: 5 minutes on two cores. The plain loop runs once, and ours at most twice.
 """
 
 import copy
 import os
-import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from tempfile import TemporaryDirectory
+from functools import partial
+from tempfile import mkdtemp
 
 import numpy as np
 import torch
@@ -22,9 +24,9 @@ from torch import Tensor
 from transformers import ResNetConfig, ResNetModel
 
 import radwright
-from benchmarks.paper_size import plain_twin
+from benchmarks.paper_size import plain_twin, precisions
 from benchmarks.plain_r2gen import PlainR2Gen
-from benchmarks.timing import machine, timed
+from benchmarks.timing import Given, Row, Timing, race, timed
 from radwright.core.device import choose_device
 from radwright.imaging.xray import read_xray
 from radwright.models.backbone import Backbone
@@ -40,6 +42,8 @@ from radwright.training.losses import Rewards, preference_loss
 from radwright.training.objectives import Preference
 from radwright.training.settings import AlignSettings, align_settings
 
+PACKAGES = ("torch", "transformers")
+PAIR_COUNT = 64
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
 
@@ -101,12 +105,13 @@ def our_alignment(
     return [figures["loss"] for figures in outcome.history]
 
 
-def main(table: str, pair_count: int = 64) -> None:
+def measure(given: Given) -> Iterator[Row]:
+    table = given.data / "cxr" / "studies.csv"
     training = read_studies(table).in_split("train")
     studies = {study.id: replace(study, image_names=study.image_names[:1]) for study in training}
     all_pairs = radwright.pairs(table, settings={"pairs.normal_share": 1})
     pairs = [
-        all_pairs[n] for n in np.random.default_rng(0).permutation(len(all_pairs))[:pair_count]
+        all_pairs[n] for n in np.random.default_rng(0).permutation(len(all_pairs))[:PAIR_COUNT]
     ]
     vocabulary = Vocabulary.learn([s.findings for s in studies.values()], PAPER.cleaning, 3)
     settings = align_settings("rrg-dpo", "paper", len(pairs), PAPER.width, {})
@@ -119,25 +124,32 @@ def main(table: str, pair_count: int = 64) -> None:
     xrays = XrayEncoder(Backbone(copy.deepcopy(resnet), 224, MEAN, STD), PAPER)
     model = R2Gen(PAPER, xrays, vocabulary)
     plain = plain_twin(model.transformer)
-    model.place_on(choose_device({"device.name": "cpu"}))
 
-    with TemporaryDirectory() as empty_cache:
-        os.environ["RADWRIGHT_CACHE"] = empty_cache
-        fast, ours = timed(lambda: our_alignment(model, pairs, studies, settings))
+    def ours(precision: str) -> Timing[list[float]]:
+        os.environ["RADWRIGHT_CACHE"] = mkdtemp(dir=given.scratch)
+        device = choose_device({"device.name": "cpu", "device.precision": precision})
+        fresh = copy.deepcopy(model).place_on(device)
+        return timed(lambda: our_alignment(fresh, pairs, studies, settings))
+
+    fast = race({name: partial(ours, name) for name in precisions()}, min(given.rounds, 2))
     resnet_clock = []
     resnet.register_forward_pre_hook(lambda *_: resnet_clock.append(-time.perf_counter()))
     resnet.register_forward_hook(lambda *_: resnet_clock.append(time.perf_counter()))
-    slow, theirs = timed(
+    slow = timed(
         lambda: plain_alignment(resnet.eval(), plain, vocabulary, pairs, studies, settings)
     )
-    print(f"{machine()}; ours in {model.device.precision}")
-    print(f"{len(pairs)} pairs: plain {slow:.1f} s, ours {fast:.1f} s: {slow / fast:.1f}×")
-    shared = slow - sum(resnet_clock) / 2
-    print(
-        f"plain without its reference model's ResNet passes: {shared:.1f} s: {shared / fast:.1f}×"
+    work = f"Aligning R2Gen on {len(pairs)} pairs for {settings.epochs} epochs"
+    for name, timing in fast.items():
+        remark = f"Loss by epoch: {_listed(timing.result)}; plain {_listed(slow.result)}"
+        yield Row(f"{work}, {name}", timing.seconds, "The plain loop", slow.seconds, remark)
+    yield Row(
+        f"{work}, fp32",
+        fast["fp32"].seconds,
+        "The plain loop, if its two models shared their ResNet passes",
+        slow.seconds - sum(resnet_clock) / 2,
+        "The same run, less half of its time in the ResNet",
     )
-    print(f"loss by epoch: plain {np.round(theirs, 4)}, ours {np.round(ours, 4)}")
 
 
-if __name__ == "__main__":
-    main(sys.argv[1], *map(int, sys.argv[2:]))
+def _listed(losses: Sequence[float]) -> str:
+    return ", ".join(f"{loss:.4f}" for loss in losses)

@@ -11,6 +11,7 @@ from transformers import AutoConfig, AutoModel, ResNetConfig, ResNetModel
 
 from radwright.core import hub
 from radwright.core.errors import UserError
+from radwright.models.folded_resnet import FoldedResNet, can_fold
 
 SCRATCH = "scratch"
 """A small untrained ResNet, which needs no download."""
@@ -25,6 +26,7 @@ class Backbone(nn.Module):
     def __init__(self, network: Any, size: int, mean: list[float], std: list[float]) -> None:
         super().__init__()
         self.network = network
+        self._folded: FoldedResNet | None = None
         self.size = size
         self.preprocessing = {"size": size, "image_mean": mean, "image_std": std}
         channels = getattr(network.config, "num_channels", 3)
@@ -82,7 +84,7 @@ class Backbone(nn.Module):
         """
         pixels = (pixels[:, None] - self.mean) / self.std
         pixels = pixels.contiguous(memory_format=torch.channels_last)
-        states: Tensor = self.network(pixel_values=pixels).last_hidden_state
+        states = self._last_states(pixels)
         class_token = []
         if states.dim() == 3:
             side = isqrt(states.size(1))
@@ -92,6 +94,15 @@ class Backbone(nn.Module):
         if grid and grid < states.size(-1):
             states = nn.functional.adaptive_avg_pool2d(states, grid)
         return torch.cat([*class_token, states.flatten(2).transpose(1, 2)], 1)
+
+    def _last_states(self, pixels: Tensor) -> Tensor:
+        if not can_fold(self.network, pixels):
+            self._folded = None
+            states: Tensor = self.network(pixel_values=pixels).last_hidden_state
+            return states
+        if not (self._folded and self._folded.is_up_to_date(self.network)):
+            self._folded = FoldedResNet(self.network)
+        return self._folded(pixels)
 
 
 def _published_size(preprocessing: dict[str, Any]) -> int:

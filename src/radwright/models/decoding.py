@@ -9,6 +9,9 @@ from torch import Tensor
 
 from radwright.core.settings import Settings
 
+_TOKENS_BETWEEN_LOOKS = 8
+"""For finished studies, on a GPU, where each look waits for all the work that is queued."""
+
 
 class Decoding(Settings):
     section = "decoding"
@@ -25,7 +28,7 @@ class Decoding(Settings):
     no_repeat_ngram: NonNegativeInt = 0
     """No run of this many tokens is written twice. 0 bans nothing."""
     quantise: bool = False
-    """Run a BART or T5 summariser in int8 on a CPU, which changes some of its texts."""
+    """Run BART, T5 or R2Gen's large layers in int8 on a CPU, which changes some texts."""
     batch_size: PositiveInt = 64
     clinical: bool = True
     """Let the checkpoint's clinical decoder, if it has one, revise each report."""
@@ -63,12 +66,16 @@ def decode(
     end: int,
     max_tokens: int,
     banned: Sequence[int] = (),
+    look_every: int | None = None,
 ) -> list[list[int]]:
     """Each study's tokens, without its token in `starts` or the `end` token.
 
-    A study leaves the batch as soon as a finished text beats all of its open beams. With no length
-    penalty that loses nothing, as a summed log-probability only falls.
+    A study is done as soon as a finished text beats all of its open beams. With no length penalty
+    that loses nothing, as a summed log-probability only falls. It leaves the batch at the next
+    look, and only a look waits for the device. On a CPU there is one after every token.
     """
+    look_every = look_every or (1 if starts.is_cpu else _TOKENS_BETWEEN_LOOKS)
+    banned_always, banned_early = starts.new_tensor(banned), starts.new_tensor([*banned, end])
     count = len(starts)
     best_texts = starts.new_full((count, max_tokens), end)
     best_scores = torch.full((count,), -torch.inf, device=starts.device)
@@ -79,9 +86,8 @@ def decode(
 
     for length in range(max_tokens):
         log_probs = steps.step(tokens)
-        log_probs[
-            ..., [*banned, end] if length < decoding.min_tokens else list(banned)
-        ] = -torch.inf
+        bans = banned_early if length < decoding.min_tokens else banned_always
+        log_probs.index_fill_(-1, bans, -torch.inf)
         if 0 < decoding.no_repeat_ngram <= length:
             _ban_repeats(log_probs, texts[..., :length], decoding.no_repeat_ngram)
         scores, choices = _choose((scores[..., None] + log_probs).flatten(1), decoding)
@@ -90,7 +96,8 @@ def decode(
         texts = texts[rows[:, None], beams]
         texts[..., length] = tokens
 
-        finished = (tokens == end) | (length == max_tokens - 1)
+        last = length == max_tokens - 1
+        finished = (tokens == end) | last
         scale = (length + 1) ** -decoding.length_penalty
         top_score, top_beam = (scale * scores).masked_fill(~finished, -torch.inf).max(1)
         better = top_score > best_scores[studies]
@@ -98,22 +105,30 @@ def decode(
         best_texts[studies] = texts[rows, top_beam].where(better[:, None], best_texts[studies])
 
         scores = scores.masked_fill(finished, -torch.inf)
-        kept = rows[scale * scores.amax(1) > best_scores[studies]]
-        if not len(kept):
-            break
-        steps.keep(kept, beams[kept])
-        studies, tokens, texts, scores = studies[kept], tokens[kept], texts[kept], scores[kept]
+        going_on = scale * scores.amax(1) > best_scores[studies]
+        # Or a length penalty might let a study that is done find another text before the look.
+        scores = scores.masked_fill(~going_on[:, None], -torch.inf)
+        if last or (length + 1) % look_every == 0:
+            rows = rows[going_on]
+            if not len(rows):
+                break
+            studies, tokens, beams = studies[rows], tokens[rows], beams[rows]
+            texts, scores = texts[rows], scores[rows]
+        steps.keep(rows, beams)
     return [[token for token in text if token != end] for text in best_texts.tolist()]
 
 
 def _ban_repeats(log_probs: Tensor, texts: Tensor, size: int) -> None:
     runs = texts.unfold(-1, size, 1)
     under_way = (runs[..., :-1] == texts[..., None, texts.size(-1) - size + 1 :]).all(-1)
-    log_probs.scatter_add_(-1, runs[..., -1], torch.where(under_way, -torch.inf, 0.0))
+    penalties = log_probs.new_zeros(under_way.shape).masked_fill_(under_way, -torch.inf)
+    log_probs.scatter_add_(-1, runs[..., -1], penalties)
 
 
 def _choose(candidates: Tensor, decoding: Decoding) -> tuple[Tensor, Tensor]:
     if decoding.temperature:
-        choices = torch.multinomial((candidates / decoding.temperature).softmax(1), 1)
+        # The draws of `multinomial`, which would refuse the rows of studies that are done.
+        chances = (candidates / decoding.temperature).softmax(1)
+        choices = (chances / torch.empty_like(chances).exponential_()).argmax(1, keepdim=True)
         return candidates.gather(1, choices), choices
     return candidates.topk(min(decoding.beams, candidates.size(1)))

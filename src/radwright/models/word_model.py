@@ -76,7 +76,12 @@ class WordModel(ImageReportModel[Condition]):
         return nn.utils.rnn.pad_sequence(by_text, batch_first=True).sum(1)
 
     def generate(self, condition: Condition, decoding: Decoding) -> list[str]:
-        steps, study_count = self._steps(condition)
+        return self._write_with(*self._steps(condition), decoding)
+
+    def token_count(self, text: str) -> int:
+        return len(self._targets(text))
+
+    def _write_with(self, steps: Steps, study_count: int, decoding: Decoding) -> list[str]:
         tokens = decode(
             steps,
             torch.full((study_count,), BOUNDARY, device=self.device.place),
@@ -87,9 +92,6 @@ class WordModel(ImageReportModel[Condition]):
             banned=[self.vocabulary.unknown] if self.settings.cleaning == "none" else [],
         )
         return [self.vocabulary.decode(text) for text in tokens]
-
-    def token_count(self, text: str) -> int:
-        return len(self._targets(text))
 
     def _inputs_and_targets(self, texts: Sequence[str]) -> tuple[list[list[int]], Tensor]:
         """What the decoder reads of each text, and all the tokens that it predicts, in a row."""

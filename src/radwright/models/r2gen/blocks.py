@@ -1,11 +1,16 @@
 """The pieces that R2Gen's encoder, decoder and memory share."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from radwright.models.onednn import as_picture, as_rows, has_onednn
+
 _FEW_ROWS = 256
-_MANY_WEIGHTS = 512 * 512
+_AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2" and has_onednn(torch.device("cpu"))
+_MANY_WEIGHTS = 1024 * 1024 if _AVX2 else 512 * 512
 
 
 class Linear(nn.Linear):
@@ -22,14 +27,30 @@ class Linear(nn.Linear):
             return functional.linear(states, self.weight, self.bias)
         # Word by word there are few rows. A processor then multiplies half again as fast with
         # the weights on the left.
-        product = torch.addmm(self.bias[:, None], self.weight, states.flatten(0, -2).T)
-        return product.T.contiguous().view(*states.shape[:-1], -1)
+        rows = states.flatten(0, -2)
+        if _AVX2 and not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")):
+            product = self._convolved(rows)
+        else:
+            product = torch.addmm(self.bias[:, None], self.weight, rows.T).T.contiguous()
+        return product.view(*states.shape[:-1], -1)
+
+    def _convolved(self, rows: Tensor) -> Tensor:
+        """With AVX2, a matrix product first copies the weights, but a convolution reads its
+        picture in place. So the weights are the picture, and the rows are its filters."""
+        picture, filters = as_picture(self.weight), rows[:, None, None].permute(0, 3, 1, 2)
+        product = torch.mkldnn_convolution(picture, filters, None, (0, 0), (1, 1), (1, 1), 1)
+        return as_rows(product).T.add_(self.bias)
 
 
 def feed_forward(width: int, inner_width: int, dropout: float) -> nn.Sequential:
     return nn.Sequential(
         Linear(width, inner_width), nn.ReLU(), nn.Dropout(dropout), Linear(inner_width, width)
     )
+
+
+def picked(tensors: Sequence[Tensor], rows: Tensor | None) -> Sequence[Tensor]:
+    """These rows of each tensor, or all of them."""
+    return tensors if rows is None else [each.index_select(0, rows) for each in tensors]
 
 
 def normalise(states: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
@@ -59,11 +80,16 @@ class Attention(nn.Module):
 
     def forward(self, queries: Tensor, keys_values: Tensor, visible: Tensor | None) -> Tensor:
         """`keys_values` holds the keys, then the values, along its last dimension."""
-        query, key, value = (
-            part.unflatten(-1, (self.heads, -1)).transpose(1, 2)
-            for part in (queries, *keys_values.chunk(2, -1))
-        )
+        keys, values = map(self.by_head, keys_values.chunk(2, -1))
+        return self.read(queries, keys, values, visible)
+
+    def by_head(self, states: Tensor) -> Tensor:
+        """[…, positions, width] to […, heads, positions, a head's width]."""
+        return torch.unflatten(states, -1, (self.heads, -1)).transpose(-3, -2)
+
+    def read(self, queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None) -> Tensor:
+        """As `forward`, for keys and values that are already `by_head`."""
         mixed = functional.scaled_dot_product_attention(
-            query, key, value, visible, self.dropout if self.training else 0.0
+            self.by_head(queries), keys, values, visible, self.dropout if self.training else 0.0
         )
         return mixed.transpose(1, 2).flatten(2)

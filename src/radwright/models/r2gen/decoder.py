@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from radwright.models.prefix_tree import PrefixTree, StudyPrefixes
-from radwright.models.r2gen.blocks import Attention, Linear, Norm, feed_forward, normalise
+from radwright.models.r2gen.blocks import Attention, Linear, Norm, feed_forward, normalise, picked
 from radwright.models.r2gen.encoder import Patches
 from radwright.models.r2gen.memory import NormConditioner, RelationalMemory
 from radwright.models.r2gen.settings import TransformerSettings
@@ -73,9 +73,15 @@ class Decoder(nn.Module):
         words = self.words(tokens) * self.words.embedding_dim**0.5
         return cast(Tensor, self.dropout(words + sinusoids))
 
-    def predict(self, words: Tensor, gains_shifts: Sequence[Tensor], context: Context) -> Tensor:
-        """Each row's log-probabilities for the next token, in fp32."""
-        states, step = words, 2 * _NORMS_PER_LAYER
+    def predict(
+        self, words: Tensor, memory: Tensor, nodes: Tensor | None, context: Context
+    ) -> Tensor:
+        """Each row's log-probabilities for the next token, in fp32.
+
+        Where rows share a prefix, and so its word and memory, `nodes` gives each row's.
+        """
+        states, *gains_shifts = picked([words, *self.conditioner(memory)], nodes)
+        step = 2 * _NORMS_PER_LAYER
         for number, layer in enumerate(self.layers):
             states = layer(states, gains_shifts[number * step : (number + 1) * step], context)
         return torch.log_softmax(self.logits(self.norm(states)), -1, dtype=torch.float32)
@@ -88,12 +94,8 @@ class Decoder(nn.Module):
         tree = PrefixTree(sequences, place)
         prefixes = StudyPrefixes(tree, owners, len(patches.states), place)
         words = self.embed(tree.tokens, tree.depths)
-        gains_shifts = self.conditioner(self.memory(words, tree))
-        log_probs = self.predict(
-            words.index_select(0, prefixes.nodes),
-            [each.index_select(0, prefixes.nodes) for each in gains_shifts],
-            _WholeTexts(prefixes, patches),
-        )
+        context = _WholeTexts(prefixes, patches)
+        log_probs = self.predict(words, self.memory(words, tree), prefixes.nodes, context)
         return log_probs, prefixes.row_of_token
 
 

@@ -1,7 +1,7 @@
 """R2Gen's transformer over image patches."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple, Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +16,15 @@ class Patches(NamedTuple):
     """[studies, patches, width]"""
     visible: Tensor | None
     """[studies, 1, 1, patches], where studies differ in their number of views."""
+
+    @classmethod
+    def padded(cls, by_study: Sequence[Tensor]) -> Self:
+        states = nn.utils.rnn.pad_sequence(list(by_study), batch_first=True)
+        counts = torch.tensor([len(patches) for patches in by_study])
+        if counts.min() == counts.max():
+            return cls(states, None)
+        visible = torch.arange(states.size(1)) < counts.view(-1, 1, 1, 1)
+        return cls(states, visible.to(states.device))
 
 
 class EncoderLayer(nn.Module):
@@ -50,11 +59,7 @@ class PatchEncoder(nn.Module):
         self.norm = Norm(settings.width)
 
     def forward(self, features: Sequence[Tensor]) -> Patches:
-        padded = nn.utils.rnn.pad_sequence(list(features), batch_first=True)
-        counts = torch.tensor([len(tokens) for tokens in features])
-        visible = None
-        if counts.min() < counts.max():
-            visible = (torch.arange(padded.size(1)) < counts.view(-1, 1, 1, 1)).to(padded.device)
+        padded, visible = Patches.padded(features)
         states = self.embed(self.scaler(padded)).float()
         for layer in self.layers:
             states = layer(states, visible)

@@ -1,17 +1,26 @@
 """R2Gen's encoder-decoder as a report model, behind any image encoder."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
+import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from radwright.models.decoding import Steps
+from radwright.core.cache import digest
+from radwright.core.weights import weights_digest
+from radwright.models.decoding import Decoding, Steps
 from radwright.models.image_encoder import ImageEncoder
+from radwright.models.onednn import has_onednn
 from radwright.models.r2gen.decoder import Decoder
 from radwright.models.r2gen.encoder import PatchEncoder, Patches
+from radwright.models.r2gen.int8 import quantised
+from radwright.models.r2gen.patch_cache import PatchCache
 from radwright.models.r2gen.settings import TransformerSettings
 from radwright.models.r2gen.steps import CachedSteps
 from radwright.models.vocabulary import Vocabulary
 from radwright.models.word_model import WordModel
+from radwright.studies.study import Study
 
 
 class Transformer(nn.Module):
@@ -39,10 +48,44 @@ class MemoryDrivenModel(WordModel[Patches]):
         self.transformer = Transformer(
             settings, encoder.feature_width, len(vocabulary), encoder.token_count
         )
+        self._patches: PatchCache | None = None
+
+    def cache_features(self, studies: Sequence[Study]) -> None:
+        super().cache_features(studies)
+        self._patches = None
+        # Without layers, or on a GPU, encoding is hardly slower than reading.
+        slow = self.settings.encoder_layers and self.device.place.type == "cpu"
+        if not (studies and slow and self._encoding_is_fixed):
+            return
+
+        def encode(some: Sequence[Study]) -> NDArray[Any]:
+            with torch.no_grad(), self.device.autocast():
+                return self.condition(self.features(some)).states.numpy()
+
+        weights = self.encoder.fingerprint(self.device), weights_digest(self.transformer.encoder)
+        cache = PatchCache(digest(weights, self.settings.heads), self.input_fingerprint)
+        if cache.fill(studies, encode, (self.encoder.token_count, self.width)):
+            self._patches = cache
+
+    def prefetch(self, studies: Sequence[Study]) -> None:
+        if not self._patches:
+            super().prefetch(studies)
+
+    def encode(self, studies: Sequence[Study]) -> Patches:
+        if not self._encoding_is_fixed:
+            self._patches = None
+        rows = self._patches.rows(studies) if self._patches else None
+        return Patches.padded(rows) if rows else super().encode(studies)
 
     def condition(self, features: Sequence[Tensor]) -> Patches:
         patches: Patches = self.transformer.encoder(features)
         return patches
+
+    def generate(self, condition: Patches, decoding: Decoding) -> list[str]:
+        if not (decoding.quantise and has_onednn(self.device.place)):
+            return super().generate(condition, decoding)
+        steps = CachedSteps(quantised(self.transformer.decoder), condition)
+        return self._write_with(steps, len(condition.states), decoding)
 
     def alignment_parameters(self) -> Iterator[nn.Parameter]:
         return self.transformer.decoder.parameters()
@@ -50,6 +93,11 @@ class MemoryDrivenModel(WordModel[Patches]):
     @property
     def width(self) -> int:
         return self.settings.width
+
+    @property
+    def _encoding_is_fixed(self) -> bool:
+        learning = any(weights.requires_grad for weights in self.transformer.encoder.parameters())
+        return not (learning or self.training) and self.encoder.frozen
 
     @property
     def _after_backbone(self) -> nn.Module:
