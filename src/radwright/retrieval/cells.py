@@ -64,7 +64,7 @@ class _Cells:
             max_points_per_centroid=64,
         )
         means.train(vectors[members])
-        self._centres: Vectors = means.centroids
+        self._centres = np.asarray(means.centroids, np.float32)
         self._cell_of = np.zeros(len(vectors), np.int64)
         for some in _pieces(members, _QUERIES_AT_ONCE):
             self._cell_of[some] = (vectors[some] @ self._centres.T).argmax(axis=1)
