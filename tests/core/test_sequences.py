@@ -1,6 +1,6 @@
 import pytest
 
-from radwright.core.sequences import in_batches, thinned
+from radwright.core.sequences import in_batches, numbered, thinned
 
 
 def test_the_last_batch_holds_the_rest():
@@ -11,3 +11,7 @@ def test_the_last_batch_holds_the_rest():
 @pytest.mark.parametrize(("most", "kept"), [(9, "abcdefg"), (4, "aceg"), (3, "adg"), (1, "a")])
 def test_thinning_spans_the_whole(most, kept):
     assert thinned("abcdefg", most) == kept
+
+
+def test_names_are_numbered_as_they_appear():
+    assert numbered("cacb") == [0, 1, 0, 2]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from radwright.core.errors import UserError
-from radwright.core.sequences import thinned
+from radwright.core.sequences import numbered, thinned
 from radwright.core.settings import Overrides, Settings
 from radwright.labels import load_labeler
 from radwright.labels.revision import stated_findings
@@ -120,9 +120,8 @@ def _fit_head(policy: Checkpoint, cases: Cases) -> tuple[Head, Floats]:
     sample = thinned(train, _STUDIES_FOR_STATISTICS)
     reduce = Reduction(gather_inputs(gather(sample), len(sample)))
     inputs = gather_inputs(map(reduce, gather(train)), len(train))
-    numbers: dict[str, int] = {}
-    patients = [numbers.setdefault(study.patient, len(numbers)) for study in train]
+    patients = torch.tensor(numbered(study.patient for study in train))
     targets = torch.from_numpy(cases.truth[: len(train)]).float()
-    ridge, bias = fit_ridge(inputs, targets, torch.tensor(patients)), targets.mean(0)
+    ridge, bias = fit_ridge(inputs, targets, patients), targets.mean(0)
     head, scores = reduce.head(ridge.weights, bias), ridge.scores + bias
     return head, torch.cat([scores, *map(head, gather(val))]).double().numpy()

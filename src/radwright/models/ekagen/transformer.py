@@ -11,8 +11,9 @@ from torch.nn import functional
 
 from radwright.models.ekagen.knowledge import KNOWLEDGE_WIDTH
 from radwright.models.ekagen.settings import EKAGenSettings
-from radwright.models.positions import Sinusoids, visible_patches
 from radwright.models.r2gen.blocks import Attention, Linear, feed_forward
+from radwright.models.r2gen.encoder import Patches as PlainPatches
+from radwright.models.sinusoids import Sinusoids
 
 _FUSION_SIZE = 0.01
 
@@ -75,9 +76,8 @@ class PatchEncoder(nn.Module):
     def forward(self, features: Sequence[Tensor]) -> Patches:
         counts = [len(tokens) for tokens in features]
         embedded = self.dropout(self.embed(torch.cat(list(features)))).float()
-        states = nn.utils.rnn.pad_sequence(embedded.split(counts), batch_first=True)
+        states, visible = PlainPatches.padded(embedded.split(counts))
         places = self.places.repeat(max(counts) // len(self.places), 1)
-        visible = visible_patches(features)
         for layer in self.layers:
             states = layer(states, places, visible)
         return Patches(self.norm(states), places, visible)

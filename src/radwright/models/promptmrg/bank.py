@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from radwright.core.sequences import numbered
 from radwright.imaging.xray import image_digest
 from radwright.models.promptmrg.retriever import fit_retriever, predict_reports
 from radwright.models.promptmrg.states import FINDINGS, POSITIVE, read_states
@@ -109,16 +110,16 @@ def _image_keys(study: Study) -> list[int]:
 
 def _group(studies: Sequence[Study]) -> tuple[Tensor, Tensor, Tensor]:
     """The sorted keys of the images, the group of each, and the group of each study."""
-    numbers: dict[str | int, int] = {}
-    patients = [numbers.setdefault(s.patient or n, len(numbers)) for n, s in enumerate(studies)]
+    patients = numbered(study.patient or row for row, study in enumerate(studies))
+    first_image = max(patients) + 1  # the graph's nodes are the patients, and then the images
     keys, images = np.unique([key for s in studies for key in _image_keys(s)], return_inverse=True)
     owners = np.repeat(patients, [len(study.image_names) for study in studies])
-    nodes = len(numbers) + len(keys)
-    links = (np.ones(len(owners)), (owners, len(numbers) + images))
+    nodes = first_image + len(keys)
+    links = (np.ones(len(owners)), (owners, first_image + images))
     _, labels = connected_components(sparse.coo_array(links, (nodes, nodes)), directed=False)
     # In row order, an evenly spaced sample of the studies could fall into a single fold.
     groups = torch.from_numpy(np.random.default_rng(0).permutation(nodes)[labels])
-    return torch.from_numpy(keys), groups[len(numbers) :].clone(), groups[patients]
+    return torch.from_numpy(keys), groups[first_image:].clone(), groups[patients]
 
 
 def _report_vectors(texts: Sequence[str]) -> Tensor:
