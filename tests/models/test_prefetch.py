@@ -167,3 +167,18 @@ def test_only_the_latest_batches_are_held_and_a_copy_holds_none():
     state[0] = "late"
     assert copy.deepcopy(ahead).take(read, [4]) == "late"
     assert [ahead.take(read, [number]) for number in range(5)] == ["late"] * 2 + ["early"] * 3
+
+
+def test_a_second_process_starts_halfway_through_the_sights_and_repeats_none(phantoms, monkeypatch):
+    cache, studies, seen = SightCache("test"), {s.id: s for s in phantoms[:8]}, []
+
+    def see(some):
+        seen.extend(some)
+        return ({"states": torch.zeros(1)} for _ in some)
+
+    cache.fill({phantoms[0].id: phantoms[0]}, see)
+    monkeypatch.setattr("radwright.core.processes.count", lambda: 2)
+    monkeypatch.setattr("radwright.core.processes.rank", lambda: 1)
+    cache.fill(studies, see)
+    assert seen == [phantoms[0], *phantoms[4:8], *phantoms[1:4]]
+    assert all(map(cache.get, studies))

@@ -16,6 +16,7 @@ from torch.nn import functional
 from radwright.core.cache import digest
 from radwright.core.device import Device
 from radwright.core.errors import UserError
+from radwright.core.sequences import thinned
 from radwright.core.settings import Overrides
 from radwright.core.weights import weights_digest
 from radwright.imaging.threads import in_threads
@@ -94,9 +95,7 @@ class CtEncoder(ImageEncoder):
 
     def prepare(self, studies: Sequence[Study]) -> None:
         if isinstance(self.vit.embed, Deviations) and not self.pretrained:
-            parts = self._inputs(
-                image_paths(studies[:: 1 + len(studies) // _VOLUMES_FOR_STATISTICS])
-            )
+            parts = self._inputs(image_paths(thinned(studies, _VOLUMES_FOR_STATISTICS)))
             self.vit.embed.fit(self.vit.patches(one)[0] for part in parts for one in part.split(1))
 
     def _fresh_digest(self, path: Path) -> str:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from radwright.core.cache import digest
 from radwright.core.device import Device
+from radwright.core.sequences import in_batches, thinned
 from radwright.imaging.faults import distinct_files
 from radwright.imaging.threads import in_threads
 from radwright.models.backbone import SCRATCH
@@ -154,8 +155,7 @@ class ImageEncoder(nn.Module, ABC):
 
     def _inputs(self, paths: Sequence[Path]) -> Iterator[Tensor]:
         """A few files at a time, on the device. The next few are read meanwhile."""
-        size = self._part_size(paths)
-        parts = [paths[start : start + size] for start in range(0, len(paths), size)]
+        parts = in_batches(paths, self._part_size(paths))
         for part in self._ahead.each(self._pinned_inputs, parts):
             yield part.to(self._place, non_blocking=True)
 
@@ -187,7 +187,7 @@ class ImageReportModel(ReportModel[Condition]):
     def fit_scaler(self, scaler: FeatureScaler, studies: Sequence[Study]) -> None:
         """A backbone that is trained would outgrow its statistics, so its scaler is left idle."""
         if self.encoder.frozen:
-            sample = studies[:: 1 + len(studies) // _STUDIES_FOR_STATISTICS]
+            sample = thinned(studies, _STUDIES_FOR_STATISTICS)
             self.eval()
             with self.device.autocast():
                 tokens = (self.encoder([study])[0] for study in sample)

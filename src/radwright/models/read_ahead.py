@@ -1,7 +1,8 @@
 """Reading the next batch in the background while the present one is computed."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise
 from typing import Any, Self, TypeVar
 
 import torch
@@ -38,8 +39,8 @@ class ReadAhead:
         started = self._started.pop((read, *batch), None)
         return started.result() if started else read(batch)
 
-    def each(self, read: Read[Item, Result], batches: Sequence[Sequence[Item]]) -> Iterator[Result]:
-        for batch, following in zip(batches, [*batches[1:], ()], strict=False):
+    def each(self, read: Read[Item, Result], batches: Iterable[Sequence[Item]]) -> Iterator[Result]:
+        for batch, following in pairwise([*batches, ()]):
             self.start(read, following)
             yield self.take(read, batch)
 

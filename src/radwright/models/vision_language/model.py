@@ -14,6 +14,7 @@ from radwright.core import hub
 from radwright.core.cache import digest
 from radwright.core.device import Device
 from radwright.core.errors import UserError
+from radwright.core.sequences import in_batches
 from radwright.core.settings import Overrides
 from radwright.imaging.threads import in_threads
 from radwright.imaging.xray import READER_VERSION, image_digest, read_picture
@@ -21,6 +22,7 @@ from radwright.models.decoding import Decoding, decode
 from radwright.models.interface import Plan, ReportModel
 from radwright.models.read_ahead import ReadAhead, pinned
 from radwright.models.text.continuations import summed_log_probs
+from radwright.models.text.layers import layers_of
 from radwright.models.vision_language.adapted import AdaptedNetwork, check_rank
 from radwright.models.vision_language.architecture import Sight
 from radwright.models.vision_language.captioner import Captioner
@@ -99,6 +101,9 @@ class VisionLanguage(ReportModel[list[Sight]]):
         self._sights = None
         self._ahead.forget()
         return super().place_on(device)
+
+    def language_layers(self) -> Sequence[nn.Module]:
+        return layers_of(self.adapted.network.get_decoder())
 
     def fingerprint(self) -> str:
         return digest(
@@ -191,8 +196,7 @@ class VisionLanguage(ReportModel[list[Sight]]):
         return [found[study] for study in studies]
 
     def _see_each(self, studies: Sequence[Study]) -> Iterator[Sight]:
-        batches = [studies[n : n + _READ_AT_ONCE] for n in range(0, len(studies), _READ_AT_ONCE)]
-        for batch in self._ahead.each(self._read, batches):
+        for batch in self._ahead.each(self._read, in_batches(studies, _READ_AT_ONCE)):
             yield from (self._sight(stored) for _, stored in batch)
 
     def _check_room(self, study: Study, sight: Sight) -> None:
