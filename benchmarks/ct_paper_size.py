@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from benchmarks.timing import machine, timed
+from benchmarks.timing import timed
 from radwright.core.device import choose_device
 from radwright.imaging.phantoms import write_ct_phantoms
 from radwright.models.ct2rep import PAPER, CT2Rep
@@ -30,15 +30,16 @@ def measure(study: Study) -> None:
     texts = [f"word{number}" for number in range(WORDS)] * PAPER.min_word_count
     model = CT2Rep.create(PAPER, texts).place_on(choose_device({})).eval()
     with model.device.autocast():
-        encoding, patches = timed(lambda: model.encode([study]))
+        encoded = timed(lambda: model.encode([study]))
         decoding = Decoding(min_tokens=PAPER.max_tokens)
-        writing, (report,) = timed(lambda: model.generate(patches, decoding))
+        written = timed(lambda: model.generate(encoded.result, decoding))
+    tokens, words = encoded.result.states.size(1), len(written.result[0].split())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts in KiB
     weights = sum(parameter.numel() for parameter in model.parameters())
-    print(f"{machine()}, {model.device.place}, {model.device.precision}")
+    print(f"{torch.get_num_threads()} threads, {model.device.place}, {model.device.precision}")
     print(f"{weights / 1e6:.0f} million weights, {PAPER.grid.shape} voxels")
-    print(f"Read and encoded to {patches.states.size(1):,} tokens in {encoding:.1f} s")
-    print(f"Wrote {len(report.split())} words with {decoding.beams} beams in {writing:.1f} s")
+    print(f"Read and encoded to {tokens:,} tokens in {encoded.seconds:.1f} s")
+    print(f"Wrote {words} words with {decoding.beams} beams in {written.seconds:.1f} s")
     print(f"Peak memory of the process: {peak / 1e9:.1f} GB")
 
 

@@ -1,24 +1,25 @@
-"""Seconds to prepare a 512 × 512 × 300 CT for the paper's grid, against MONAI's transforms.
+"""Preparing a 512 × 512 × 300 CT for the paper's grid, against MONAI's transforms.
 
-Usage: python -m benchmarks.volume_speed [--rounds N]
+The volume is synthetic, with noise so that it compresses as a CT does. Both sides load, orient,
+resample, clip, and crop or pad, and their results must agree. MONAI resamples in float64 by
+default, and is also run in its faster float32.
 
-Needs `pip install monai`. The volume is synthetic, with noise so that it compresses as a CT does.
-Both sides load, orient, resample, clip, and crop or pad, and their results must agree.
+At most two rounds, of about 1.5 minutes in all on two cores.
 """
 
-import argparse
-from collections.abc import Callable
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from statistics import median
-from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import nibabel
 import numpy as np
 from monai import transforms
 from numpy.typing import NDArray
 
+from benchmarks.timing import Given, Row, race, timed
 from radwright.imaging.volume import AIR, PAPER_GRID, read_volume
+
+PACKAGES = ("monai", "nibabel", "torch")
 
 SHAPE = (300, 512, 512)
 # About 1 × 0.8 × 0.8 mm. MONAI's grid starts at the first voxel and ours is centred, and with
@@ -26,6 +27,7 @@ SHAPE = (300, 512, 512)
 SPACING = (1.5 * 199 / 299, 0.75 * 545 / 511, 0.75 * 545 / 511)
 WINDOW = (-1000, 1000)
 TOLERANCE_HU = 0.5
+MOST_ROUNDS = 2
 
 Volume = NDArray[np.float32]
 
@@ -45,41 +47,31 @@ def with_radwright(path: Path) -> Volume:
     return volume.clip(*WINDOW, out=volume)
 
 
-def with_monai(path: Path) -> Volume:
+def with_monai(path: Path, **resampling: type) -> Volume:
     steps = [
         transforms.LoadImage(ensure_channel_first=True),
         transforms.Orientation("LPS", labels=None),
-        # Its default is float64, which is slower.
-        transforms.Spacing(PAPER_GRID.spacing[::-1], mode="bilinear", dtype=np.float32),
+        transforms.Spacing(PAPER_GRID.spacing[::-1], mode="bilinear", **resampling),
         transforms.ScaleIntensityRange(*WINDOW, *WINDOW, clip=True),
         transforms.ResizeWithPadOrCrop(PAPER_GRID.shape[::-1], value=AIR),
     ]
     return np.asarray(transforms.Compose(steps)(path)[0]).T
 
 
-def seconds(prepare: Callable[[Path], Volume], path: Path) -> float:
-    start = perf_counter()
-    prepare(path)
-    return perf_counter() - start
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Preparing a CT, against MONAI.")
-    parser.add_argument("--rounds", type=int, default=3)
-    rounds = range(parser.parse_args().rounds)
-    with TemporaryDirectory() as folder:
-        for name in ("chest.nii.gz", "chest.nii"):
-            write_chest(path := Path(folder, name))
-            difference = abs(with_radwright(path) - with_monai(path)).max()  # also the warm-up
+def measure(given: Given) -> Iterator[Row]:
+    for name in ("chest.nii.gz", "chest.nii"):
+        write_chest(path := given.scratch / name)
+        ways = {
+            "Radwright": partial(with_radwright, path),
+            "MONAI, defaults": partial(with_monai, path),
+            "MONAI, float32": partial(with_monai, path, dtype=np.float32),
+        }
+        contestants = {who: partial(timed, way) for who, way in ways.items()}
+        timings = race(contestants, min(given.rounds, MOST_ROUNDS))
+        ours = timings.pop("Radwright")
+        for peer, theirs in timings.items():
+            difference = abs(ours.result - theirs.result).max()
             if not difference < TOLERANCE_HU:
-                raise SystemExit(f"{name}: the results differ by up to {difference:.1f} HU.")
-            ours = median(seconds(with_radwright, path) for _ in rounds)
-            theirs = median(seconds(with_monai, path) for _ in rounds)
-            print(
-                f"{name}: Radwright {ours:.2f} s, MONAI {theirs:.2f} s, {theirs / ours:.1f}× "
-                f"faster; largest difference {difference:.2f} HU"
-            )
-
-
-if __name__ == "__main__":
-    main()
+                raise SystemExit(f"{name}: {peer} differs by up to {difference:.1f} HU.")
+            remark = f"Largest difference {difference:.2f} HU"
+            yield Row(f"Prepare `{name}`", ours.seconds, peer, theirs.seconds, remark)
