@@ -112,6 +112,7 @@ def decode(
             rows = rows[going_on]
             if not len(rows):
                 break
+        if len(rows) < len(studies):
             studies, tokens, beams = studies[rows], tokens[rows], beams[rows]
             texts, scores = texts[rows], scores[rows]
         steps.keep(rows, beams)

@@ -1,7 +1,5 @@
 """The pieces that R2Gen's encoder, decoder and memory share."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -48,11 +46,6 @@ def feed_forward(width: int, inner_width: int, dropout: float) -> nn.Sequential:
     )
 
 
-def picked(tensors: Sequence[Tensor], rows: Tensor | None) -> Sequence[Tensor]:
-    """These rows of each tensor, or all of them."""
-    return tensors if rows is None else [each.index_select(0, rows) for each in tensors]
-
-
 def normalise(states: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
     """R2Gen's norm divides by the unbiased deviation, so it is not quite `layer_norm`."""
     width = states.size(-1)
@@ -80,16 +73,11 @@ class Attention(nn.Module):
 
     def forward(self, queries: Tensor, keys_values: Tensor, visible: Tensor | None) -> Tensor:
         """`keys_values` holds the keys, then the values, along its last dimension."""
-        keys, values = map(self.by_head, keys_values.chunk(2, -1))
-        return self.read(queries, keys, values, visible)
-
-    def by_head(self, states: Tensor) -> Tensor:
-        """[…, positions, width] to […, heads, positions, a head's width]."""
-        return torch.unflatten(states, -1, (self.heads, -1)).transpose(-3, -2)
-
-    def read(self, queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None) -> Tensor:
-        """As `forward`, for keys and values that are already `by_head`."""
+        query, key, value = (
+            part.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+            for part in (queries, *keys_values.chunk(2, -1))
+        )
         mixed = functional.scaled_dot_product_attention(
-            self.by_head(queries), keys, values, visible, self.dropout if self.training else 0.0
+            query, key, value, visible, self.dropout if self.training else 0.0
         )
         return mixed.transpose(1, 2).flatten(2)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from radwright.models.prefix_tree import PrefixTree, StudyPrefixes
-from radwright.models.r2gen.blocks import Attention, Linear, Norm, feed_forward, normalise, picked
+from radwright.models.r2gen.blocks import Attention, Linear, Norm, feed_forward, normalise
 from radwright.models.r2gen.encoder import Patches
 from radwright.models.r2gen.memory import NormConditioner, RelationalMemory
 from radwright.models.r2gen.settings import TransformerSettings
@@ -80,7 +80,10 @@ class Decoder(nn.Module):
 
         Where rows share a prefix, and so its word and memory, `nodes` gives each row's.
         """
-        states, *gains_shifts = picked([words, *self.conditioner(memory)], nodes)
+        parts = [words, *self.conditioner(memory)]
+        if nodes is not None:
+            parts = [part.index_select(0, nodes) for part in parts]
+        states, *gains_shifts = parts
         step = 2 * _NORMS_PER_LAYER
         for number, layer in enumerate(self.layers):
             states = layer(states, gains_shifts[number * step : (number + 1) * step], context)

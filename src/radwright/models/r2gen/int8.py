@@ -10,7 +10,7 @@ from radwright.models.onednn import as_picture, as_rows
 from radwright.models.r2gen.decoder import Decoder
 from radwright.models.r2gen.memory import NormConditioner
 
-_MANY_WEIGHTS = 512 * 512  # with fewer, rounding the inputs takes all the time that is saved
+_MANY_WEIGHTS = 1024 * 1024  # with fewer, rounding the inputs takes the time that is saved
 _WEIGHT_LIMIT = 63  # without VNNI, two products of full bytes can overflow the 16 bits of their sum
 _INPUT_LIMIT, _INPUT_ZERO = 127, 128
 _POINTWISE = (1, 1), (0, 0), (1, 1)  # stride, padding and dilation

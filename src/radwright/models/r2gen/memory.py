@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from radwright.models.prefix_tree import PrefixTree
-from radwright.models.r2gen.blocks import Attention, Linear, picked
+from radwright.models.r2gen.blocks import Attention, Linear
 
 
 class RelationalMemory(nn.Module):
@@ -30,18 +30,13 @@ class RelationalMemory(nn.Module):
         """What `step` needs of [n, width] words: the part that can run outside the recurrence."""
         return torch.cat([self.key_value(words), self.word_gates(words)], -1)[:, None]
 
-    def step(self, memory: Tensor, read_words: Tensor, parents: Tensor | None = None) -> Tensor:
-        """The [n, slots, width] memory after one more word.
-
-        Where words follow the same memory, `parents` gives each word's row of it.
-        """
-        parts = memory, self.query(memory), self.key_value(memory), self.memory_gates(memory.tanh())
-        memory, queries, key_value, gates = picked(parts, parents)
+    def step(self, memory: Tensor, read_words: Tensor) -> Tensor:
+        """The [n, slots, width] memory after one more word."""
         word_key_value, word_gates = read_words.chunk(2, -1)
-        keys_values = torch.cat([key_value, word_key_value], 1)
-        update = memory + self.output(self.attention(queries, keys_values, None))
+        keys_values = torch.cat([self.key_value(memory), word_key_value], 1)
+        update = memory + self.output(self.attention(self.query(memory), keys_values, None))
         update = update + self.mlp(update)
-        admit, retain = (word_gates + gates).sigmoid().chunk(2, -1)
+        admit, retain = (word_gates + self.memory_gates(memory.tanh())).sigmoid().chunk(2, -1)
         return torch.addcmul(retain * memory, admit, update.tanh())
 
     def forward(self, words: Tensor, tree: PrefixTree) -> Tensor:
