@@ -21,7 +21,7 @@ from pydantic import BaseModel, Field
 
 from radwright.core.cache import digest
 from radwright.core.errors import UserError
-from radwright.core.files import StrPath, atomic, claim_folder
+from radwright.core.files import StrPath, atomic, claim_folder, remove_drafts
 from radwright.core.progress import note
 from radwright.studies.study import Study
 
@@ -59,7 +59,10 @@ class CorrectionFolder:
         self._lock = FileLock(self.path / _SAVED / ".lock")
         key_file = self.path / _SAVED / ".key"
         with self._lock:
+            for name in (_SAVED, _IMAGES):
+                remove_drafts(self.path / name)
             if not key_file.exists():
+                (self.path / ".gitignore").write_text("*\n")  # it holds patient data
                 with atomic(key_file) as draft:
                     draft.write_bytes(secrets.token_bytes(32))
         self._key = key_file.read_bytes()

@@ -29,6 +29,9 @@ def create_app(desk: Desk, access: Access, limits: Limits) -> Guard:
         current_default_thread_limiter().total_tokens += 2 * limits.queue
         yield
 
+    async def too_large(*_: object) -> JSONResponse:
+        return limits.too_large()
+
     app = FastAPI(
         title="Radwright",
         summary=NOTICE,
@@ -41,11 +44,11 @@ def create_app(desk: Desk, access: Access, limits: Limits) -> Guard:
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={
-            413: lambda *_: limits.too_large(),
+            413: too_large,
             UserError: _user_error,
             RequestValidationError: _invalid_request,
             OSError: _disk_error,
-            Exception: lambda *_: refusal(500, "The server failed. Its log says where."),
+            Exception: _crash,
         },
     )
     # The guard checks the token. This only puts it in the OpenAPI document.
@@ -69,3 +72,7 @@ async def _invalid_request(_: Request, error: RequestValidationError) -> JSONRes
 
 async def _disk_error(_: Request, error: OSError) -> JSONResponse:
     return refusal(507, f"The server's disk failed ({error.strerror}). Mend it, and try again.")
+
+
+async def _crash(*_: object) -> JSONResponse:
+    return refusal(500, "The server failed. Its log says where.")

@@ -65,8 +65,9 @@ def serve(
             note("Give the training table as its TABLE, if you have it, to keep val and test out.")
             if not access.is_local:
                 note("Warning: HTTP shows reports and the token to the network. Put TLS in front.")
-            print(_url(host, listener.getsockname()[1]), flush=True)
             with _no_notes(), suppress(KeyboardInterrupt):
+                desk.warm_up()
+                print(_url(host, listener.getsockname()[1]), flush=True)
                 uvicorn.Server(config).run([listener])
 
 

@@ -56,11 +56,11 @@ class FixedPairs:
             pairs = build_pairs(corpus, curation, seed, overrides)
         drops = drops_hindsight(model.reads, preset, overrides)
         taught = pairs_without_hindsight(pairs) if drops else pairs
-        schedule = _schedule(model, method, preset, len(taught), overrides)
+        schedule = pair_schedule(model, method, preset, len(taught), overrides)
         return cls(method, pairs, curation, taught, schedule)
 
     def run(self, policy: Checkpoint, corpus: Corpus, job: Job) -> Sequence[Pair]:
-        _learn(policy, corpus, self.method, self.taught, self.schedule, job)
+        learn_pairs(policy, corpus, self.method, self.taught, self.schedule, job)
         if self.curation:
             policy.stages[-1]["pairs"] = self.curation.model_dump()
         return self.pairs
@@ -78,7 +78,7 @@ class OnPolicy:
     def plan(
         cls, model: ReportModel[Any], targets: Corpus, preset: str, overrides: Overrides
     ) -> Self:
-        _schedule(model, ON_POLICY, preset, 1, overrides)  # refuses a bad setting now
+        pair_schedule(model, ON_POLICY, preset, 1, overrides)  # refuses a bad setting now
         return cls(OnPolicySettings().overridden(overrides), targets.train, preset, overrides)
 
     def run(self, policy: Checkpoint, corpus: Corpus, job: Job) -> Sequence[Pair]:
@@ -100,8 +100,8 @@ class OnPolicy:
             if not pairs:
                 note("There is nothing to correct, so the weights stay as they are.")
                 break
-            schedule = _schedule(model, ON_POLICY, self.preset, len(pairs), self.overrides)
-            _learn(policy, corpus, ON_POLICY, pairs, schedule, round_job)
+            schedule = pair_schedule(model, ON_POLICY, self.preset, len(pairs), self.overrides)
+            learn_pairs(policy, corpus, ON_POLICY, pairs, schedule, round_job)
             policy.stages[-1]["on_policy"] = settings.model_dump()
             taught += pairs
         return taught
@@ -119,7 +119,7 @@ class OnPolicy:
         )
 
 
-def _schedule(
+def pair_schedule(
     model: ReportModel[Any], method: str, preset: str, pair_count: int, overrides: Overrides
 ) -> AlignSettings:
     if preset == "paper" and model.reads == "ct":
@@ -127,14 +127,14 @@ def _schedule(
     return align_settings(method, preset, pair_count, model.width, overrides, model.alignment_plan)
 
 
-def _learn(
+def learn_pairs(
     policy: Checkpoint,
     corpus: Corpus,
     method: str,
     pairs: Sequence[Pair],
     schedule: AlignSettings,
     job: Job,
-) -> None:
+) -> Preference:
     paired, model = {pair.id for pair in pairs}, policy.model
     studies = {study.id: study for study in corpus.train if study.id in paired}
     torch.manual_seed(job.seed)
@@ -146,3 +146,4 @@ def _learn(
     if limit and (cut := sum(length >= limit for length in objective.lengths)):
         note(f"{cut:,} pairs have a text that is cut at model.max_tokens.")
     run_stage(policy, corpus, method, objective, schedule, job)
+    return objective

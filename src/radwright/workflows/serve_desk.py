@@ -116,6 +116,11 @@ class Desk:
         self.corrections.save(corrections)
         return corrections
 
+    def warm_up(self) -> None:
+        """A summariser is converted on its first use, which no client should wait for."""
+        if "text" in self.drafters:
+            self.summarise("The lungs are clear.", "")
+
     def _row(self, study_id: str) -> Study:
         if study_id not in self.studies:
             raise UserError("No study has that id. Check it, and that the server has a --table.")
@@ -165,6 +170,8 @@ def open_desk(
             drafter = Drafter(name, open_checkpoint(name, overrides), seed, worker)
             if (other := drafters.setdefault(drafter.reads, drafter)) is not drafter:
                 raise UserError(f"{other.name} and {name} both read {other.reads}. Serve one.")
+        if "decoding.recall_weight" in overrides and not any(d.revises for d in drafters.values()):
+            raise UserError("No clinical decoder revises these drafts. Drop the recall weight.")
         # With a summariser and another model, a table may have the column of either.
         reads = None if "text" in drafters and len(drafters) > 1 else next(iter(drafters))
         rows = rows_of(table, reads, split) if table else []
@@ -182,9 +189,10 @@ def _source(case: Case, findings: str) -> Study:
 
 
 def _check(case: Case) -> list[str]:
-    """Refuse what `generate` would refuse, and return the warnings that it would print."""
+    """Refuse what `generate` would refuse, and return the warnings that it gives about a file."""
     problems = Problems("The upload" if case.uploaded else "The study")
     with console.capture() as notes:
         check_inputs([case.study], case.reads, problems)
     problems.raise_if_any()
-    return without_folder(notes.get(), case.study).splitlines()
+    lines = without_folder(notes.get(), case.study).splitlines()
+    return [line for line in lines if any(Path(n).name in line for n in case.study.image_names)]
