@@ -1,6 +1,7 @@
 import json
 import shutil
 from itertools import cycle
+from unittest.mock import Mock
 
 import pytest
 from tiny import FP32, QUICK
@@ -13,6 +14,7 @@ from radwright.labels.revision import stated_findings
 from radwright.studies.table import read_studies
 from radwright.studies.table_files import read_table, write_table
 from radwright.training.validation import SCORE, Validation
+from radwright.workflows.methods import plan_steps
 
 FROZEN = QUICK | {"model.train_backbone": False, "model.image_size": 64, "decoding.beams": 1}
 FEW = {"on_policy.studies": 16, "on_policy.normal_share": 0.5, "decoding.beams": 1}
@@ -181,14 +183,17 @@ def test_a_checkpoint_that_lost_its_clinical_decoder_is_refused(aligned, table, 
         radwright.generate(tmp_path / "copy", table)
 
 
-def test_an_ablation_compares_rows_and_resumes(base, aligned, table, tmp_path):
+def test_an_ablation_compares_rows_and_resumes(base, aligned, table, tmp_path, monkeypatch):
     settings = FP32 | {"align.epochs": 1, "align.chosen_weight": 0.5}
 
     def ablation(**changes):
         choices = {"rows": ["b", "i"], "seeds": 2, "settings": settings} | changes
         return radwright.ablate(base, table, tmp_path / "out", **choices)
 
+    planned = Mock(wraps=plan_steps)
+    monkeypatch.setattr("radwright.workflows.ablate_trials.plan_steps", planned)
     first = ablation()
+    assert planned.call_count == 2 * 2  # once for each row and seed
     assert list(first.rows) == ["a", "b", "i"]
     scores = {name: row.scores["abnormal_f1"].value for name, row in first.rows.items()}
     gain = first.rows["i"].differences["a"]["abnormal_f1"]
@@ -201,7 +206,7 @@ def test_an_ablation_compares_rows_and_resumes(base, aligned, table, tmp_path):
         return {path: path.stat().st_mtime_ns for path in (tmp_path / "out").glob("predictions/*")}
 
     finished = kept()
-    assert ablation() == first
+    assert ablation() == ablation(rows=["b"]) == first
     assert kept() == finished
     ablation(settings=settings | {"clinical.samples": 4})
     assert sorted(path.name[0] for path in kept().keys() - finished.keys()) == ["i", "i"]

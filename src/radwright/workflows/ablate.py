@@ -8,6 +8,7 @@ import numpy as np
 from radwright.core.device import choose_device
 from radwright.core.errors import UserError
 from radwright.core.files import StrPath, atomic, claim_folder, write_json
+from radwright.core.progress import note
 from radwright.core.registry import Registry
 from radwright.core.settings import Overrides, check_choices
 from radwright.metrics.bootstrap import Estimate
@@ -64,7 +65,8 @@ def ablate(
 
     `output` gets `ablation.{json,md}` and `predictions/`. The same call continues an interrupted
     one, and never reuses what came from another model, table, setting or release. Each row takes
-    those of the `settings` that its method has.
+    those of the `settings` that its method has. Other rows that `output` holds finished stay in
+    the results.
     """
     overrides, split = settings or {}, scored_split(score_split)
     check_choices(preset, overrides, *ALIGN_SECTIONS)
@@ -85,11 +87,8 @@ def ablate(
     trials = Trials(Path(checkpoint), base, corpus, preset, overrides, folder / "predictions")
     del base
     for name, variant in variants.items():  # so that the last row's mistake costs no training
-        if not trials.path(name, variant, seed=0).exists():
-            try:
-                trials.plan(variant, seed=0)
-            except UserError as error:
-                raise UserError(f"Row {name}, which --rows can leave out: {error}") from None
+        trials.check(name, variant)
+    variants = _with_finished_rows(variants, trials, seeds)
 
     for name in _RESULTS:  # an interrupted call must not leave its request beside older results
         (folder / name).unlink(missing_ok=True)
@@ -106,6 +105,17 @@ def ablate(
     with atomic(page) as draft:
         draft.write_text(ablation.as_markdown(), "utf-8")
     return ablation
+
+
+def _with_finished_rows(
+    wanted: dict[str, Variant], trials: Trials, seeds: int
+) -> dict[str, Variant]:
+    """Running a few rows must not cost the tables those that earlier calls have finished."""
+    others = [n for n in ROWS if n not in wanted and trials.is_finished(n, ROWS[n], seeds)]
+    if not others:
+        return wanted
+    note(f"The results also have the rows that were finished earlier: {', '.join(others)}.")
+    return {name: ROWS[name] for name in ROWS if name in wanted or name in others}
 
 
 def _compare(
