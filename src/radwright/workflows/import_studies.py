@@ -13,15 +13,14 @@ from radwright.core.progress import note
 from radwright.imaging.formats import DESCRIPTION_SUFFIX
 from radwright.imaging.volume import Description
 from radwright.studies.importers import IMPORTERS
-from radwright.studies.importers.interface import Request, Sample
+from radwright.studies.importers.interface import TEXT_FIELDS, Request, Sample
 from radwright.studies.importers.layout import Layout
 from radwright.studies.limits import check_length
 from radwright.studies.splits import SPLITS, link_patients, seeded_split
 from radwright.studies.table_files import LIST_SEPARATOR, Record, claim_table, write_table
 
 _README = "radwright.txt"
-_SECTIONS = ("indication", "findings", "impression")
-_COLUMNS = ("id", "patient_id", "study_id", "split", "group", "images", *_SECTIONS, "true_labels")
+_COLUMNS = ("id", "patient_id", "study_id", "split", "group", "images", *TEXT_FIELDS, "true_labels")
 
 
 @dataclass(frozen=True)
@@ -125,7 +124,7 @@ def _with_text(samples: Iterable[Sample], request: Request) -> list[Sample]:
     kept: dict[str, Sample] = {}
     unwrapped: dict[str, str] = {}  # a study's images share one copy of its report
     for sample in samples:
-        texts = [getattr(sample, name) for name in _SECTIONS]
+        texts = [getattr(sample, name) for name in TEXT_FIELDS]
         for text in texts:
             if text not in unwrapped:
                 check_length(text, f"{request.layout.source}, id {shown(sample.id)}")

@@ -8,11 +8,10 @@ from xml.sax.saxutils import unescape
 
 from radwright.core.errors import Problems, UserError, shown
 from radwright.studies.importers.files import read_members, read_rows
-from radwright.studies.importers.interface import Importer, Request, Sample
+from radwright.studies.importers.interface import TEXT_FIELDS, Importer, Request, Sample
 from radwright.studies.importers.layout import Layout
 from radwright.studies.table_files import SUFFIXES
 
-_SECTIONS = ("indication", "findings", "impression")
 _REPORT = "[0-9]*.xml"
 _KAGGLE_REPORTS, _KAGGLE_VIEWS = "indiana_reports.csv", "indiana_projections.csv"
 
@@ -43,7 +42,7 @@ def _read_xml(path: Path) -> Iterator[Sample]:
         yield _sample(
             uid.attrib["id"],
             [f"{image.attrib['id']}.png" for image in report.iterfind("parentImage[@id]")],
-            [report.findtext(f".//AbstractText[@Label='{s.upper()}']", "") for s in _SECTIONS],
+            [report.findtext(f".//AbstractText[@Label='{s.upper()}']", "") for s in TEXT_FIELDS],
         )
     problems.raise_if_any()
 
@@ -54,7 +53,7 @@ def _read_kaggle(path: Path, layout: Layout) -> Iterator[Sample]:
         rows = read_rows(views, "uid", "filename", "projection")
         for uid, name, _ in sorted(rows, key=lambda row: row[2] != "Frontal"):
             images[uid].append(name)
-    for uid, *texts in read_rows(path, "uid", *_SECTIONS):
+    for uid, *texts in read_rows(path, "uid", *TEXT_FIELDS):
         if not (uid.isascii() and uid.isdigit()):
             raise UserError(
                 f"{path} has the uid {shown(uid)!r}, which is not a plain number and would match "
