@@ -101,10 +101,15 @@ class Decoder(nn.Module):
         prompts = self._prompts(states)
 
         def as_encoder_decoder(
-            encoder_outputs: Any, attention_mask: Tensor, decoder_input_ids: Tensor, **options: Any
+            encoder_outputs: Any,
+            attention_mask: Tensor,
+            decoder_input_ids: Tensor,
+            decoder_attention_mask: Tensor | None = None,
+            **options: Any,
         ) -> Any:
             return self.network(
                 prompts if options["cache"] is None else decoder_input_ids,
+                attention_mask=decoder_attention_mask,
                 encoder_hidden_states=encoder_outputs.last_hidden_state,
                 encoder_attention_mask=attention_mask,
                 logits_to_keep=1,
@@ -113,7 +118,7 @@ class Decoder(nn.Module):
 
         marks = set(self.tokens.tokenizer.all_special_ids) - {self.tokens.end}
         written = decode(
-            EncodedSteps(as_encoder_decoder, patches),
+            EncodedSteps(as_encoder_decoder, patches, any_mask=True),
             prompts[:, -1],
             decoding,
             end=self.tokens.end,
