@@ -3,8 +3,7 @@
 The X-ray generator has the default size and a clinical decoder, and is trained here on a part of
 `cxr`. The summariser is `--summariser`. Each client sends its next request once it has an answer,
 and no two requests of a run have the same input. The clients share the server's cores. The Python
-function is given one study at a time, with its model loaded; it encodes a loose image twice, for
-the draft and for the clinical decoder, and the server once. Budget: 3 minutes on two cores.
+function is given one study at a time, with its model loaded.
 """
 
 import subprocess

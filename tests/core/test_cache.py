@@ -76,16 +76,16 @@ def test_a_second_filler_takes_the_blocks_that_the_first_has_not_reached():
     both_at_work, computed = Barrier(2, timeout=30), []
 
     def compute(batch):
-        if batch[0] % 32 == 0:  # each block's first batch
+        if batch[0] % 128 == 0:  # each block's first batch
             both_at_work.wait()
         computed.extend(batch)
         return np.array(batch)
 
     def fill_all(_):
         rows = RowCache("kind", 0)
-        rows.fill({str(n): n for n in range(64)}, compute, batch_size=2, task="Filling")
-        return rows.rows(map(str, range(64))).tolist()
+        rows.fill({str(n): n for n in range(256)}, compute, batch_size=2, task="Filling")
+        return rows.rows(map(str, range(256))).tolist()
 
     with ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(fill_all, range(2))) == [list(range(64))] * 2
-    assert sorted(computed) == list(range(64))
+        assert list(pool.map(fill_all, range(2))) == [list(range(256))] * 2
+    assert sorted(computed) == list(range(256))

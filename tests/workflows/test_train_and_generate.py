@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from tiny import FP32, QUICK
+from tiny import FP32, QUICK, tiny_model
 
 import radwright
 from radwright import UserError
@@ -72,3 +72,14 @@ def test_the_paper_preset_trains_and_aligns(phantom_table, tmp_path):
         1e-7,
     )
     assert manifest(aligned)["model"]["cleaning"] == "mimic"
+
+
+def test_a_loose_image_is_encoded_once_for_the_draft_and_the_clinical_head(phantoms, monkeypatch):
+    model, runs = tiny_model(phantoms), []
+    run = model.encoder._run
+    monkeypatch.setattr(model.encoder, "_run", lambda paths: runs.extend(paths) or run(paths))
+    with model.encoding_once():
+        features, evidence = model.features(phantoms[:2] * 2), model.evidence(phantoms[:2])
+    assert len(runs) == 2
+    assert features[2].allclose(model.features(phantoms[:1])[0], atol=1e-5)
+    assert evidence.allclose(model.evidence(phantoms[:2]), atol=1e-5)

@@ -1,6 +1,7 @@
 """A private disk cache of equal-shaped arrays, keyed on all that they depend on."""
 
 import json
+import math
 import os
 import shutil
 from collections import defaultdict
@@ -20,13 +21,14 @@ from platformdirs import user_cache_path
 from radwright.core.errors import UserError
 from radwright.core.files import atomic
 from radwright.core.progress import note, progress
+from radwright.core.sequences import in_batches
 from radwright.core.version import __version__
 
 Item = TypeVar("Item")
 
 _SHARD_BYTES = 32 * 2**20
 _MOST_BLOCKS = 64
-_LEAST_BLOCK_BATCHES = 16
+_LEAST_BLOCK_ROWS = 128
 
 
 def digest(*parts: Any) -> str:
@@ -113,17 +115,17 @@ class RowCache:
         locked, and then waits for the rest.
         """
         keys = list(items)
-        size = batch_size * max(len(keys) // (batch_size * _MOST_BLOCKS) + 1, _LEAST_BLOCK_BATCHES)
+        size = batch_size * math.ceil(max(len(keys) / _MOST_BLOCKS, _LEAST_BLOCK_ROWS) / batch_size)
         blocks = {
-            start // size: missing
+            start // size: block
             for start in range(0, len(keys), size)
-            if (missing := [key for key in keys[start : start + size] if key not in self])
+            if (block := [key for key in keys[start : start + size] if key not in self])
         }
         with progress(task, sum(map(len, blocks.values()))) as advance:
             for waits in (False, True):
                 for number, block in list(blocks.items()):
-                    lock = FileLock(self._folder / f"lock-{number}", blocking=waits)
-                    with suppress(Timeout), lock:
+                    lock = FileLock(self._folder / f"lock-{number}")
+                    with suppress(Timeout), lock.acquire(blocking=waits):
                         self._find_shards()
                         missing = {key: items[key] for key in block if key not in self}
                         advance(len(block) - len(missing))
@@ -137,11 +139,9 @@ class RowCache:
         batch_size: int,
         advance: Callable[[int], None],
     ) -> None:
-        missing = list(items)
         unsaved: dict[str, NDArray[Any]] = {}
         try:
-            for start in range(0, len(missing), batch_size):
-                keys = missing[start : start + batch_size]
+            for keys in in_batches(list(items), batch_size):
                 rows = compute([items[key] for key in keys])
                 unsaved.update(zip(keys, rows, strict=True))
                 if len(unsaved) * rows[0].nbytes >= _SHARD_BYTES:

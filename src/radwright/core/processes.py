@@ -83,10 +83,11 @@ def shared_out(
     return [shares[n % count()][n // count()] for n in range(len(items))]
 
 
-def in_step(items: Sequence[Item], work: Callable[[Item], Result]) -> list[Result]:
+def in_step(items: Iterable[Item], work: Callable[[Item], Result]) -> list[Result]:
     """Shared out so that every process calls `work` as often, which a sharded model needs."""
-    padded = [*items, *[items[-1]] * (-len(items) % count())]
-    return shared_out(padded, lambda own: list(map(work, own)))[: len(items)]
+    listed = list(items)
+    padded = listed + listed[-1:] * (-len(listed) % count())
+    return shared_out(padded, lambda own: list(map(work, own)))[: len(listed)]
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from radwright.core.errors import UserError
 from radwright.core.files import StrPath, atomic, claim_folder
 from radwright.core.version import __version__
 from radwright.core.weights import state_digest, weights_digest
+from radwright.imaging.threads import in_threads
 from radwright.models.card import model_card
 from radwright.models.clinical.decoder import RECORD_FILE, ClinicalDecoder
 from radwright.models.decoding import Decoding
@@ -94,9 +95,10 @@ class Checkpoint:
 
     def inputs_digest(self, studies: Sequence[Study]) -> str:
         """A name for all that it reads and is taught of these studies."""
-        of_input, section = self.model.input_fingerprint, self.section
+        each = map if self.model.reads == "text" else in_threads
+        inputs = zip(studies, each(self.model.input_fingerprint, studies), strict=True)
         return digest(
-            [digest(s.id, s.patient, s.split, s.text(section), of_input(s)) for s in studies]
+            [digest(s.id, s.patient, s.split, s.text(self.section), read) for s, read in inputs]
         )
 
     def save(self, folder: Path) -> None:

@@ -60,8 +60,8 @@ class _Convolution:
         plain, norm = layer.convolution, layer.normalization
         statistics = norm.running_mean, norm.running_var, norm.eps
         weight, bias = fuse_conv_bn_weights(plain.weight, None, *statistics, norm.weight, norm.bias)
-        weight = weight.contiguous(memory_format=torch.channels_last)
-        self._terms = weight, bias, plain.padding, plain.stride, plain.dilation, plain.groups
+        laid_out = weight.contiguous(memory_format=torch.channels_last)
+        self._terms = laid_out, bias, plain.padding, plain.stride, plain.dilation, plain.groups
 
     def __call__(self, states: Tensor, activation: str) -> Tensor:
         convolve = torch.ops.mkldnn._convolution_pointwise

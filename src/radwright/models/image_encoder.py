@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Literal, Self
 
@@ -42,6 +43,7 @@ class ImageEncoder(nn.Module, ABC):
         self._features: FileCache | None = None
         self._digests: dict[str, str] = {}
         self._ahead = ReadAhead()
+        self._remembered: dict[Path, Tensor] | None = None
 
     @abstractmethod
     def save(self, checkpoint: Path) -> None: ...
@@ -115,12 +117,21 @@ class ImageEncoder(nn.Module, ABC):
         elif paths:
             self._ahead.start(self._pinned_inputs, paths[: self._part_size(paths)])
 
+    @contextmanager
+    def remembering(self) -> Iterator[None]:
+        """Within, no file is encoded twice, though nothing is put on disk."""
+        self._remembered = {}
+        try:
+            yield
+        finally:
+            self._remembered = None
+
     def forward(self, studies: Sequence[Study]) -> list[Tensor]:
         """For each study, the tokens of all its files: [files × tokens, width]."""
         paths = image_paths(studies)
         features = self._ahead.take(self._cached_features, paths) if self._uses_cache else None
         if features is None:
-            features = self._run(paths)
+            features = self._run_unless_remembered(paths)
         if self.frozen:  # rounded as the cache rounds, so that results never depend on it
             features = features.half()
         features = features.to(self._place, non_blocking=True).float()
@@ -149,6 +160,13 @@ class ImageEncoder(nn.Module, ABC):
     def _cached_features(self, paths: Sequence[Path]) -> Tensor | None:
         rows = self._features.rows(paths) if self._features else None
         return None if rows is None else pinned(rows, self._place)
+
+    def _run_unless_remembered(self, paths: Sequence[Path]) -> Tensor:
+        if self._remembered is None:
+            return self._run(paths)
+        if new := [path for path in dict.fromkeys(paths) if path not in self._remembered]:
+            self._remembered.update(zip(new, self._run(new), strict=True))
+        return torch.stack([self._remembered[path] for path in paths])
 
     def _run(self, paths: Sequence[Path]) -> Tensor:
         return torch.cat([self._encode(part) for part in self._inputs(paths)])
@@ -180,6 +198,9 @@ class ImageReportModel(ReportModel[Condition]):
             if isinstance(part, ImageEncoder):
                 part.prefetch(studies)
 
+    def encoding_once(self) -> AbstractContextManager[None]:
+        return self.evidence_encoder.remembering()
+
     def prepare(self, studies: Sequence[Study]) -> None:
         self.encoder.prepare(studies)
 
@@ -190,8 +211,7 @@ class ImageReportModel(ReportModel[Condition]):
             sample = thinned(studies, _STUDIES_FOR_STATISTICS)
             self.eval()
             with self.device.autocast():
-                tokens = (self.encoder([study])[0] for study in sample)
-                scaler.fit(_stand_ins(tokens, self.encoder.token_count))
+                scaler.fit(self.encoder([study])[0] for study in sample)
 
     def features(self, studies: Sequence[Study]) -> list[Tensor]:
         features: list[Tensor] = self.encoder(studies)
@@ -220,15 +240,3 @@ def image_paths(studies: Sequence[Study]) -> list[Path]:
 def by_study(features: Tensor, studies: Sequence[Study]) -> list[Tensor]:
     """[files, tokens, width] as each study's [files × tokens, width]."""
     return [own.flatten(0, 1) for own in features.split([len(s.image_names) for s in studies])]
-
-
-def _stand_ins(features: Iterable[Tensor], token_count: int) -> Tensor:
-    """The tokens of two views with the mean and variance of all these, which are never held."""
-    count, sums = 0, torch.zeros(())
-    for tokens in features:
-        views = tokens.double().unflatten(0, (-1, token_count))
-        count += len(views)
-        sums = sums + torch.stack([views, views.square()]).sum(1)
-    mean, mean_square = sums / count
-    deviation = (mean_square - mean.square()).clamp(min=0).sqrt()
-    return torch.cat([mean - deviation, mean + deviation]).float()

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
@@ -26,13 +27,14 @@ FAMILIES: Registry[type["ReportModel[Any]"]] = Registry(
         "r2gen": "radwright.models.r2gen.model:R2Gen",
         "ekagen": "radwright.models.ekagen.model:EKAGen",
         "promptmrg": "radwright.models.promptmrg.model:PromptMRG",
-        "r2gengpt": "radwright.models.r2gengpt:R2GenGPT",
+        "r2gengpt": "radwright.models.r2gengpt.model:R2GenGPT",
         "vision-language": "radwright.models.vision_language.model:VisionLanguage",
         "ct2rep": "radwright.models.ct2rep:CT2Rep",
         "3d-ct-gpt": "radwright.models.ctgpt:CtGpt",
         "encoder-decoder": "radwright.models.summary.encoder_decoder:EncoderDecoder",
         "decoder-only": "radwright.models.summary.decoder_only:DecoderOnly",
     },
+    group="radwright.models",
 )
 
 
@@ -154,6 +156,10 @@ class ReportModel(nn.Module, ABC, Generic[Condition]):
     def prefetch(self, studies: Sequence[Study]) -> None:
         """Start reading the inputs of the batch after the one that is about to be encoded."""
 
+    def encoding_once(self) -> AbstractContextManager[None]:
+        """Within, it may hold each study's features in memory, as they will be read again."""
+        return nullcontext()
+
     def language_layers(self) -> Sequence[nn.Module]:
         """The decoder layers of its causal language model, if any, which FSDP shards."""
         return ()
@@ -172,6 +178,9 @@ class ReportModel(nn.Module, ABC, Generic[Condition]):
 
     def build_aids(self, lessons: Lessons) -> None:
         """After `prepare`: build what the family takes from the training reports on the side."""
+
+    def begin_step(self, number: int) -> None:
+        """Before each training step. All processes and passes that share it get one number."""
 
     def end_epoch(self, studies: Sequence[Study], texts: Sequence[str]) -> None:
         """After each supervised epoch, in eval mode, with the val studies, of which may be none."""

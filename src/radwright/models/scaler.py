@@ -1,5 +1,6 @@
 """Frozen image features, rescaled so that what differs between studies stands out."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import torch
@@ -39,10 +40,17 @@ class FeatureScaler(nn.Module):
         self.register_buffer("scale", torch.ones(token_count, width))
         self.register_buffer("offset", torch.zeros(token_count, width))
 
-    def fit(self, tokens: Tensor) -> None:
-        """`tokens` are those of many views, one after another."""
-        spread = Spread.of(tokens.view(-1, *self.scale.shape))
-        self.scale.copy_(spread.scale(floor=0.01 * tokens.std()))
+    def fit(self, studies: Iterable[Tensor]) -> None:
+        """Each study has the tokens of its views, one after another. Only their sums are held."""
+        count, sums = 0, torch.zeros(())
+        for tokens in studies:
+            views = tokens.double().view(-1, *self.scale.shape)
+            count += len(views)
+            sums = sums + torch.stack([views, views.square()]).sum(1)
+        mean, mean_square = sums / count
+        spread = Spread((mean_square - mean.square()).clamp(min=0).sqrt().float(), mean.float())
+        overall_std = (mean_square.mean() - mean.mean().square()).sqrt().float()
+        self.scale.copy_(spread.scale(floor=0.01 * overall_std))
         codes = _PLACE_CODE_SIZE * torch.randn_like(spread.mean)
         self.offset.copy_(codes - spread.mean * self.scale)
 

@@ -7,6 +7,7 @@ import torch
 
 from radwright.core import processes
 from radwright.core.progress import progress
+from radwright.core.sequences import in_batches
 from radwright.models.decoding import Decoding
 from radwright.models.interface import ReportModel
 from radwright.studies.study import Study
@@ -42,4 +43,4 @@ def sample_reports(
     """`count` reports for each study."""
     repeated = [study for study in studies for _ in range(count)]
     texts = write_reports(model, repeated, decoding)
-    return [texts[start : start + count] for start in range(0, len(texts), count)]
+    return list(map(list, in_batches(texts, count)))

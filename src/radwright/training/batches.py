@@ -17,7 +17,3 @@ def batches_by_length(
         order[start : start + span] = sorted(order[start : start + span], key=lengths.__getitem__)
     starts = rng.permutation(range(0, len(order), batch_size))
     return [order[start : start + batch_size] for start in starts]
-
-
-def cut(samples: Sequence[int], batch_size: int) -> list[Sequence[int]]:
-    return [samples[start : start + batch_size] for start in range(0, len(samples), batch_size)]

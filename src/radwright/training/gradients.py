@@ -60,5 +60,5 @@ class Gradients:
 
     def _exchanging(self, now: bool) -> AbstractContextManager[None]:
         if isinstance(self._pass, DistributedDataParallel) and not now:
-            return self._pass.no_sync()  # type: ignore[no-any-return]
+            return self._pass.no_sync()
         return nullcontext()

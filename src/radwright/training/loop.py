@@ -151,6 +151,7 @@ class _Training:
         with progress(task, len(leg.batches)) as advance:
             advance(taken)
             for batch, upcoming in zip(batches, [*batches[1:], []], strict=False):
+                self.objective.model.begin_step(position.step)
                 sums = gradients.accumulate(batch, upcoming)
                 self.optimizer.step(position.step)
                 position.step += 1

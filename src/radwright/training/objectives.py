@@ -12,10 +12,10 @@ from torch.nn import functional
 
 from radwright.core import processes
 from radwright.core.cache import RowCache, digest
+from radwright.core.sequences import in_batches
 from radwright.models.interface import ReportModel
 from radwright.preferences.pair import Pair
 from radwright.studies.study import Study
-from radwright.training.batches import cut
 from radwright.training.losses import Rewards, preference_loss
 from radwright.training.settings import AlignSettings
 
@@ -142,7 +142,7 @@ class Preference(Objective):
 
         order, batch_size = np.argsort(self.lengths).tolist(), self._pass_size
         if model.device.sharded:  # a cache would let one process skip what another runs
-            scores = np.concatenate(processes.in_step(cut(order, batch_size), compute))
+            scores = np.concatenate(processes.in_step(in_batches(order, batch_size), compute))
             scores = scores[np.argsort(order)]
         else:
             keys, cache = self._sample_keys(), RowCache("reference", model.fingerprint())

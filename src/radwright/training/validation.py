@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from radwright.core import processes
+from radwright.core.sequences import in_batches
 from radwright.labels import Labeler
 from radwright.labels.faithfulness import check_summary
 from radwright.metrics.clinical import AbnormalFindings, outcomes
@@ -16,7 +17,6 @@ from radwright.models.decoding import Decoding
 from radwright.models.interface import ReportModel
 from radwright.models.writing import write_reports
 from radwright.studies.study import Study
-from radwright.training.batches import cut
 from radwright.training.objectives import Supervised
 
 SCORE, LOSS = "val/score", "val/loss"
@@ -80,7 +80,9 @@ class Validation:
             with self._model.device.autocast():
                 return self._supervised(batch)["loss"].item() * len(batch)
 
-        return sum(processes.in_step(cut(order, self._decoding.batch_size), summed)) / len(order)
+        return sum(processes.in_step(in_batches(order, self._decoding.batch_size), summed)) / len(
+            order
+        )
 
 
 def _mean_length(texts: Sequence[str]) -> float:

@@ -18,7 +18,7 @@ from radwright.studies.table_files import column_name
 from radwright.workflows.predictions import prediction_records
 
 CUT = "input: too long, so its end was not read"
-UNFINISHED = "output: stopped at the length limit"
+AT_LIMIT = "output: stopped at the length limit"
 
 
 class Generated(dict[str, str]):
@@ -52,7 +52,7 @@ def reports_by_id(
     torch.manual_seed(seed)
     results = (journal or Journal()).in_parts(
         order,
-        partial(texts_and_probabilities, checkpoint),
+        partial(_texts_and_probabilities, checkpoint),
         lambda: ["reports", checkpoint.digest(), checkpoint.inputs_digest(order), seed],
         size=part_size(decoding),
         task="Writing reports",
@@ -66,15 +66,16 @@ def reports_by_id(
     return written
 
 
-def texts_and_probabilities(
+def _texts_and_probabilities(
     checkpoint: Checkpoint, studies: Sequence[Study]
 ) -> list[tuple[str, dict[str, float]]]:
     """There are probabilities, by finding, only where the checkpoint has a clinical decoder."""
     model, decoding, clinical = checkpoint.model, checkpoint.decoding, checkpoint.clinical
-    texts = write_reports(model, studies, decoding)
     if not clinical:
-        return [(text, {}) for text in texts]
-    texts, probabilities = clinical.apply(model, studies, texts, decoding)
+        return [(text, {}) for text in write_reports(model, studies, decoding)]
+    with model.encoding_once():
+        drafts = write_reports(model, studies, decoding)
+        texts, probabilities = clinical.apply(model, studies, drafts, decoding)
     names = clinical.record.findings
     by_name = (dict(zip(names, row, strict=True)) for row in probabilities.tolist())
     return list(zip(texts, by_name, strict=True))
@@ -90,9 +91,7 @@ def _flags(
         )
     limits = {
         CUT: [study for study in studies if model.is_cut(study)],
-        UNFINISHED: [
-            study for study in studies if model.is_unfinished(written[study.id], decoding)
-        ],
+        AT_LIMIT: [study for study in studies if model.is_unfinished(written[study.id], decoding)],
     }
     for flag, theirs in limits.items():
         if theirs:

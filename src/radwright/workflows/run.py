@@ -11,15 +11,16 @@ from radwright.core.settings import Overrides
 from radwright.models.checkpoint import claim_checkpoint
 from radwright.preferences.pair import write_pairs
 from radwright.scorecard import Scorecard
+from radwright.studies.table import parse_studies
 from radwright.studies.table_files import write_table
-from radwright.workflows.corpus import read_corpus
+from radwright.workflows.corpus import checked_corpus
 from radwright.workflows.generated import Generated, reports_by_id
 from radwright.workflows.job import start_job
 from radwright.workflows.methods import plan_steps
 from radwright.workflows.output import Output
 from radwright.workflows.pairs import write_pairs_page
 from radwright.workflows.run_request import Request, scored_split
-from radwright.workflows.run_scorecard import write_scorecard
+from radwright.workflows.run_scorecard import score_run
 from radwright.workflows.task import choose_task
 from radwright.workflows.train import new_checkpoint, train_stages
 
@@ -82,16 +83,17 @@ def carry_out(
     preset, seed, overrides, folder = request.preset, request.seed, request.settings, output.path
 
     # All that can be refused comes first: no mistake costs training time or an earlier run.
-    task = choose_task(table, request.model, request.task, request.section, overrides)
-    corpus = read_corpus(table, task.section, task.reads, scored_split=request.score_split)
+    parsed = parse_studies(table)
+    task = choose_task(parsed.studies, request.model, request.task, request.section, overrides)
+    corpus = checked_corpus(parsed, task.section, task.reads, scored_split=request.score_split)
     targets = corpus.as_targets(preset, overrides)
     checkpoint, schedules = new_checkpoint([targets], task, preset, seed)
     steps = plan_steps(checkpoint, corpus, request.method, preset, seed, overrides)
 
     def publish(name: str) -> Generated:
         checkpoint.stages[-1]["notes"] = list(notes)
-        # One that is there is this run's own, from before an interruption.
-        from_first(lambda: (folder / name).exists() or checkpoint.save(folder / name))
+        if not from_first((folder / name).exists):  # or this run saved it before an interruption
+            from_first(lambda: checkpoint.save(folder / name))
         written = reports_by_id(checkpoint, corpus.scored, seed, job.journal)
         from_first(lambda: write_table(folder / "predictions" / f"{name}.csv", written.records()))
         return written
@@ -100,14 +102,15 @@ def carry_out(
     with start_job(output, checkpoint, [corpus], seed, overrides, *choices) as job:
         train_stages(checkpoint, [targets], schedules, job)
         output.begin(clear=lambda: _replace_earlier_run(request, folder))
-        from_first(lambda: [remove_drafts(place) for place in (folder, folder / "predictions")])
+        from_first(lambda: remove_drafts(folder))
+        from_first(lambda: remove_drafts(folder / "predictions"))
         systems = {"base": publish("base")}
         pairs = [pair for step in steps for pair in step.run(checkpoint, corpus, job)]
         from_first(lambda: write_pairs(folder / "pairs.jsonl", pairs))
         from_first(lambda: write_pairs_page(folder / "pairs.html", pairs, corpus, notes))
         systems["aligned"] = publish("aligned")
         return from_first(
-            lambda: write_scorecard(folder, request, corpus, systems, checkpoint.stages, notes)
+            lambda: score_run(folder, request, corpus, systems, checkpoint.stages, notes)
         )
 
 

@@ -1,18 +1,14 @@
 """One checkpoint's drafts, with what a reader needs to judge them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
 
 from pydantic import BaseModel, Field
-from torch import nn
 
 from radwright.labels import load_labeler
 from radwright.labels.revision import stated_findings
 from radwright.models.checkpoint import Checkpoint
-from radwright.models.image_encoder import ImageEncoder
 from radwright.studies.study import Study
 from radwright.workflows.generated import reports_by_id
 from radwright.workflows.inputs import label_set_for
@@ -56,8 +52,7 @@ class Drafter:
     def _draft_all(self, studies: Sequence[Study]) -> list[Draft]:
         # Uploads have no ids, and a study with no row leaves nothing in the cache.
         loose = [replace(study, id=str(n), row=0) for n, study in enumerate(studies)]
-        with _encoding_once(self._checkpoint.model):
-            written = reports_by_id(self._checkpoint, loose, self._seed)
+        written = reports_by_id(self._checkpoint, loose, self._seed)
         ids = [study.id for study in loose]
         stated = stated_findings([written[key] for key in ids], self._labeler)
         return [
@@ -70,17 +65,3 @@ class Drafter:
             )
             for key, findings in zip(ids, stated, strict=True)
         ]
-
-
-@contextmanager
-def _encoding_once(model: nn.Module) -> Iterator[None]:
-    """A clinical decoder reads a batch's features again, and no cache on disk may hold them."""
-    encoders = [part for part in model.children() if isinstance(part, ImageEncoder)]
-    for encoder in encoders:
-        remembered = cache(encoder.forward)
-        vars(encoder)["forward"] = lambda studies, run=remembered: run(tuple(studies))
-    try:
-        yield
-    finally:
-        for encoder in encoders:
-            del vars(encoder)["forward"]

@@ -41,7 +41,7 @@ class Classifier(nn.Module):
         self.register_buffer("thresholds", torch.full((finding_count,), torch.inf))
 
     def fit(self, features: Sequence[Tensor], labels: Tensor, folds: Tensor) -> None:
-        self.scaler.fit(torch.cat(list(features)))
+        self.scaler.fit(features)
         means = (self._views(tokens).mean(0, keepdim=True) for tokens in features)
         inputs = gather_inputs(means, len(features))
         self.centre.copy_(inputs.mean(0))
