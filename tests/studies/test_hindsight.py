@@ -1,9 +1,12 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.hindsight import measure
 from radwright.studies.hindsight import mentions_communication, refers_to_prior, without_hindsight
+from radwright.studies.hindsight.patterns import Pattern
 from radwright.studies.table import read_studies
 
 COMPARISONS = {
@@ -150,3 +153,11 @@ def test_real_reports_keep_their_positive_labels(shared_data):
     counts = measure([study.text("both") for study in studies])
     assert counts["lost"] + counts["gained"] < 0.005 * counts["positive labels"]
     assert counts["still do"] < 0.05 * counts["refer to a prior"]
+
+
+def test_a_pattern_is_compiled_only_for_a_text_with_its_cue():
+    assert Pattern("since (prior|then)", cue="since").sub("", "Worse SINCE then") == "Worse "
+    unbalanced = Pattern("since (", cue="since")
+    assert (unbalanced.search("Clear."), unbalanced.sub("", "Clear.")) == (None, "Clear.")
+    with pytest.raises(re.error):
+        unbalanced.search("Since then.")

@@ -1,14 +1,14 @@
 """The commands that work on a table's reports alone."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import radwright
 from radwright.cli import options as o
-from radwright.studies.table_files import write_csv
 
 
 def label(
@@ -36,7 +36,7 @@ def label(
         overwrite=overwrite,
     )
     if output is None:
-        write_csv(sys.stdout, records)
+        _print_csv(records)
 
 
 def pairs(
@@ -84,4 +84,10 @@ def pairs(
         ),
     )
     if output is None:
-        write_csv(sys.stdout, [vars(pair) for pair in built])
+        _print_csv([vars(pair) for pair in built])
+
+
+def _print_csv(records: Sequence[Mapping[str, Any]]) -> None:
+    from radwright.studies.table_files import write_csv  # `--help` should not wait for it
+
+    write_csv(sys.stdout, records)

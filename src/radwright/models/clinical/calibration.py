@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from radwright.metrics.metric import Floats, ratio
@@ -42,6 +41,8 @@ class Calibration(BaseModel):
 
 def calibrate(scores: Floats, truth: NDArray[np.bool_]) -> Calibration:
     """Platt scaling of each finding's held-out scores, which are [studies, findings]."""
+    from scipy.optimize import minimize  # slow to import, and writing reports never needs it
+
     inputs = np.stack([scores, np.ones_like(scores)])
     penalties = np.array([[_OWN_SLOPE_PENALTY], [_OWN_OFFSET_PENALTY]]).repeat(truth.shape[1], 1)
     penalties = np.column_stack([[_SHARED_PENALTY] * 2, penalties])

@@ -4,11 +4,6 @@ import re
 
 from radwright.studies.identifiers import MONTH
 
-
-def pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.IGNORECASE)
-
-
 _BLANK = r"(?:x{4}|_{2,})"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DATE = (
@@ -51,12 +46,14 @@ _COMPARED = (
     r" (?:to|with)"
 )
 REFERENCE = (
-    rf"(?:(?:{_COMPARED}|versus|dating back to|since(?: at(?: least)?)?) {_EXAM_OR_TIME}"
-    rf"|(?<=change )from {_EXAM_OR_TIME}|(?:since|{_COMPARED}) {_ARTICLE}{_EXAM_NAME}{_DATED}?"
+    rf"(?:(?:{_COMPARED}|versus|dating back to|since(?: at(?: least)?)?|(?<=change )from)"
+    rf" {_EXAM_OR_TIME}|(?:since|{_COMPARED}) {_ARTICLE}{_EXAM_NAME}{_DATED}?"
     rf"|(?:from|than(?: on| in)?|as (?:on|in)) {ANY_EARLIER_EXAM}"
     r"|as (?:before|previously(?: \w+ed| seen)?)"
     r"|(?:in|over|during) the (?:interval|interim)(?! of| between))"
 )
+REFERENCE_CUE = r"compar|relative |versus|dating|since|from |than |as (?:on|in|bef|prev)|inter[vi]"
+"""Each `REFERENCE` holds one of these."""
 
 DEGREE = (
     r"(?:(?:grossly|essentially|relatively|largely|overall|otherwise|slightly|mildly|minimally|all"
@@ -108,7 +105,7 @@ DEVICE = (
 )
 
 # A clause of these words alone says nothing once "stable" is gone: it may or may not be normal.
-_PLAIN_WORD = pattern(
+_PLAIN_WORD = re.compile(
     r"the|an?|and|or|of|in|from|is|are|was|there|this|these|it|they|which|both|all|other|otherwise"
     r"|however|overall|grossly|again|present|seen|noted|visuali[sz]ed|appear\w*|remainder|remaining"
     r"|rest|left|right|bilateral(?:ly)?|(?:bi)?basilar|upper|lower|bases?|lobes?|area|region|level"
@@ -116,7 +113,8 @@ _PLAIN_WORD = pattern(
     r"|pulmonary|vascul\w+|vessels|lungs?|chest|thora(?:x|cic)|pleural?|osseous|bony|bones?|soft"
     r"|skeletal|tissues?|vertebral|bodies|ventric(?:les?|ular)|structures?|surfaces?|size|contours?"
     r"|silhouettes?|shadow|configuration|position|alignment|aeration|volumes?|patient|exam\w*|study"
-    r"|radiograph\w*|view|x|ray|findings?|status|changes?|x{4}|_+"
+    r"|radiograph\w*|view|x|ray|findings?|status|changes?|x{4}|_+",
+    re.IGNORECASE,
 )
 
 

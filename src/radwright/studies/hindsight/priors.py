@@ -4,11 +4,11 @@ import re
 
 from radwright.studies.hindsight import rules
 from radwright.studies.hindsight.clauses import Clause, has_verb, join_clauses, split_clauses
+from radwright.studies.hindsight.patterns import Pattern
 from radwright.studies.hindsight.phrases import (
     ANY_EARLIER_EXAM,
     DEVICE,
     EARLIER_EXAM,
-    pattern,
     says_nothing,
 )
 
@@ -19,16 +19,16 @@ _CUE = re.compile(
     r"|clear(?:ed|ing|ance)|develop|tubat|larger|smaller|withdrawn|preceding|recent"
     r"|differen|dating|enlarging|yesterday|\d{4}|_|outside|(?:has|have) "
 )
-_ADVICE = pattern(
+_ADVICE = Pattern(
     r"\b(?:recommend\w*|consider|advised?|if|should|would|follow[- ]?up(?! (?:study|exam))|please"
     r"|(?:is|are) suggested|to (?:ensure|document|confirm|assess|evaluate|establish|exclude)"
     r"|be (?:useful|helpful|obtained|performed))\b"
 )
-_MENTION = pattern(rf"\b(?:{EARLIER_EXAM}|(?:on|in) {ANY_EARLIER_EXAM})")
-_DEVICE = pattern(DEVICE)
-_LEADING_STATE = pattern(r"^(?:stable|unchanged|persistent|new) (?!and|or|but)")
-_LEADING_ARTICLE = pattern(r"^the ")
-_PLURAL = pattern(r"(?:are|were|have|appear|remain|seem|persist)\b")
+_MENTION = Pattern(rf"\b(?:{EARLIER_EXAM}|(?:on|in) {ANY_EARLIER_EXAM})")
+_DEVICE = Pattern(DEVICE)
+_LEADING_STATE = Pattern(r"^(?:stable|unchanged|persistent|new) (?!and|or|but)")
+_LEADING_ARTICLE = Pattern(r"^the ")
+_PLURAL = Pattern(r"^(?:are|were|have|appear|remain|seem|persist)\b")
 
 
 def is_comparison(sentence: str) -> bool:
@@ -67,7 +67,7 @@ def _marked_predicate(found: re.Match[str]) -> str:
 
 
 def _to_be(verb: str) -> str:
-    return "are" if _PLURAL.match(verb) else "is"
+    return "are" if _PLURAL.search(verb) else "is"
 
 
 def _rewrite_clauses(clauses: list[Clause]) -> list[Clause]:
@@ -112,7 +112,7 @@ def _without_adjective(found: re.Match[str]) -> str:
     return f"{article[0]}{'n' * (following.lower() in tuple('aeiou8'))} {following}"
 
 
-def _apply(table: list[tuple[re.Pattern[str], str]], text: str) -> str:
+def _apply(table: list[tuple[Pattern, str]], text: str) -> str:
     for rule, replacement in table:
         text = rule.sub(replacement, text)
     return text

@@ -4,9 +4,8 @@ First each way to say "stable", "new" or "larger than before" becomes `MARK`, so
 rules have one word to know.
 """
 
-import re
-
 from radwright.studies.hindsight.clauses import VERB
+from radwright.studies.hindsight.patterns import Pattern
 from radwright.studies.hindsight.phrases import (
     AMOUNT,
     ANY_EARLIER_EXAM,
@@ -19,10 +18,10 @@ from radwright.studies.hindsight.phrases import (
     EARLIER_EXAM,
     IN_ASPECT,
     REFERENCE,
+    REFERENCE_CUE,
     SEEN,
     STATE,
     WHEN,
-    pattern,
 )
 
 MARK = "unchanged"
@@ -56,7 +55,7 @@ _ANY_CHANGE = (
 _NO_CHANGE = rf"^{_THERE_IS}(?:no|little) (?:evidence of )?{_ANY_CHANGE}"
 _AND = r"(?:,? and|,? but|,)"
 
-MARKS = pattern(
+MARKS = Pattern(
     rf"\b(?<!-){DEGREE}(?:{CHANGED_SINCE}|{STATE}"
     r"|in (?:\w+ly )?(?:stable|unchanged|similar) position"
     rf"|(?:(?:not|better|well|as|already|more|\w+ly) ){{0,3}}{SEEN} "
@@ -65,16 +64,22 @@ MARKS = pattern(
     r"(?:resolved|cleared))(?![\w-])"
 )
 # These become "is" or "are" and the mark.
-MARKED_VERBS = pattern(
+MARKED_VERBS = Pattern(
     rf"\b(?:(?:has|have)(?: not)? {DEGREE}(?:{CHANGED}{IN_ASPECT}|{MARK}|{_MOVED})"
     r"(?: slightly| somewhat| considerably)?|(?:is|are) (?:again )?re-?demonstrated"
     rf"|persists?|(?:is|are|appears?) {DEGREE}(?:similar{IN_ASPECT}|worse)$"
     rf"|remains?(?=$|[,;])){_ENDS_PREDICATE}"
 )
+_ASIDE = Pattern(
+    rf" \((?:{MARK}|{REFERENCE}|(?:previously|prior|was):? \d[^()]{{1,40}})\)", cue=r" \("
+)
+_LOOK_BACK = Pattern(
+    rf"^(?:overall,? )?{REFERENCE}\b[,:]? ?|,? {REFERENCE}\b(?:,(?= {VERB}))?", cue=REFERENCE_CUE
+)
 
 
-def _rules(*rules: tuple[str, str]) -> list[tuple[re.Pattern[str], str]]:
-    return [(pattern(source), replacement) for source, replacement in rules]
+def _rules(*rules: tuple[str | Pattern, str]) -> list[tuple[Pattern, str]]:
+    return [(Pattern(old) if isinstance(old, str) else old, new) for old, new in rules]
 
 
 # In the comments, brackets hold what goes.
@@ -96,9 +101,9 @@ SENTENCE_RULES = _rules(
     # The nodule has grown [from 5 mm] to 8 mm
     (rf"(?<={MARK}) from {_SIZE} to ({_SIZE})| to ({_SIZE}) from {_SIZE}", r" measuring \1\2"),
     (rf",? (?:previously (?:measur\w+ )?{_SIZE}|(?:compared to|versus) {_SIZE} previously)", ""),
-    (rf" \((?:{MARK}|{REFERENCE}|(?:previously|prior|was):? \d[^()]{{1,40}})\)", ""),
+    (_ASIDE, ""),
     # [Compared with the prior study,] the lungs are clear
-    (rf"^(?:overall,? )?{REFERENCE}\b[,:]? ?|,? {REFERENCE}\b(?:,(?= {VERB}))?", ""),
+    (_LOOK_BACK, ""),
     # No pneumothorax [or new consolidation]
     (rf",? or {AMOUNT}interval change\b", ""),
     (rf"^({_THERE_IS}no .{{1,200}}?),? or (?:{MARK}|interval) [\w ]+$", r"\1"),
@@ -121,7 +126,7 @@ SENTENCE_RULES = _rules(
 )
 
 # A clause about what is not in this study goes whole.
-GONE = pattern(
+GONE = Pattern(
     rf"^{_THERE_IS}{AMOUNT}(?:interval )?(?:complete |total )?(?:resolution|clear(?:ing|ance)"
     r"|disappearance) of\b|^(?:cleared|resolved|no longer)\b"
     rf"|\b(?:resolved{_ENDS_PREDICATE}|disappeared|no longer (?:\w+ )?(?:{SEEN}|evidence|in place)"
@@ -137,7 +142,7 @@ GONE = pattern(
     r"(?: (?:\w+ )?(?:stud|exam|film|imag|radiograph)\w*)?(?: (?:is |are )?available)?$"
 )
 # Only of a device: a removed gallbladder is a finding.
-REMOVED = pattern(r"\b(?:removal(?! is)|(?<!surgically )removed|discontinued|been withdrawn)\b")
+REMOVED = Pattern(r"\b(?:removal(?! is)|(?<!surgically )removed|discontinued|been withdrawn)\b")
 
 CLAUSE_RULES = _rules(
     # [No change in the] effusion
@@ -167,8 +172,8 @@ CLAUSE_RULES = _rules(
     (r"\b(?:remain|continue to be)\b", "are"),
     (r"\b(?:(?:once )?again|still|now)\b,? ?", ""),
 )
-PREDICATE = pattern(rf"(?:^|(?<!there) )(?:also )?(?P<verb>{_BE}) {MARK}{_ENDS_PREDICATE}")
-ADJECTIVE = pattern(
+PREDICATE = Pattern(rf"(?:^|(?<!there) )(?:also )?(?P<verb>{_BE}) {MARK}{_ENDS_PREDICATE}")
+ADJECTIVE = Pattern(
     rf"\b(?P<article>an? )?(?:{MARK}(?: (?:position|appearance)$)?"
     r"|(?<!short[ -])(?<!rotator )(?<!dental )(?<!humeral )(?<!the )interval"
     r"(?= (?!of|between|is|follow|measur)\w)),? ?(?P<next>\w?)"
