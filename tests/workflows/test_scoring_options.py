@@ -193,6 +193,16 @@ def test_compare_tests_the_last_file_against_each_other(write):
     assert [row["system"] for row in card.per_report()[::40]] == list(texts)
 
 
+def test_the_shuffled_control_deals_the_last_reports_to_other_studies(write, score):
+    assert "shuffled_images" not in score(REPORTS, REPORTS).controls
+    files = [write("blind.csv", text=["Normal."] * 4), write("right.csv", text=REPORTS)]
+    compared = radwright.compare(files, write("all.csv", findings=REPORTS), shuffled=True)
+    for card in (score(REPORTS, REPORTS, shuffled=True), compared):
+        assert card.shuffled == "images"
+        assert card.controls["shuffled_images"].scores["abnormal_f1"].value == 0
+        assert card.differences["shuffled_images"]["abnormal_f1"].value == 1
+
+
 def test_compare_refuses_files_that_cover_different_studies(write):
     table = write("studies.csv", split=["val", "val", "test", "test"], findings=REPORTS)
     files = [write("val.csv", text=REPORTS[:2]), write("all.csv", text=REPORTS)]

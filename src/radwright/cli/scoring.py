@@ -31,6 +31,9 @@ Metrics = Annotated[
 ]
 Uncertain = Annotated[str, Option(help="What an uncertain finding is: positive or negative.")]
 By = Annotated[str | None, Option(metavar="COLUMN", help="Also score each value of this column.")]
+Shuffled = Annotated[
+    bool, Option("--shuffled", help="Add the control that deals the reports to other studies.")
+]
 PerReport = Annotated[Path | None, Option(help="Write each report's scores to this table.")]
 OutputCard = Annotated[
     Path | None,
@@ -54,6 +57,7 @@ def evaluate(
     labels: o.Labels = None,
     uncertain: Uncertain = "positive",
     by: By = None,
+    shuffled: Shuffled = False,
     per_report: PerReport = None,
     as_json: o.Json = False,
     form: Printed = Format.TERMINAL,
@@ -74,6 +78,7 @@ def evaluate(
         labels=labels,
         uncertain=uncertain,
         by=by,
+        shuffled=shuffled,
         per_report=per_report,
         settings=o.overrides(assignments, device={"name": device}),
         overwrite=overwrite,
@@ -95,6 +100,7 @@ def compare(
     labels: o.Labels = None,
     uncertain: Uncertain = "positive",
     by: By = None,
+    shuffled: Shuffled = False,
     per_report: PerReport = None,
     as_json: o.Json = False,
     form: Printed = Format.TERMINAL,
@@ -115,6 +121,7 @@ def compare(
         labels=labels,
         uncertain=uncertain,
         by=by,
+        shuffled=shuffled,
         per_report=per_report,
         settings=o.overrides(assignments, device={"name": device}),
         overwrite=overwrite,

@@ -24,6 +24,7 @@ def compare(
     labels: str | None = None,
     uncertain: str = "positive",
     by: str | None = None,
+    shuffled: bool = False,
     per_report: StrPath | None = None,
     settings: Overrides | None = None,
     overwrite: bool = False,
@@ -42,6 +43,7 @@ def compare(
         labels=labels,
         uncertain=uncertain,
         by=by,
+        shuffled=shuffled,
     )
     files = _by_name(as_paths(predictions))
     return request.score_files(files, against, output, per_report, overwrite=overwrite)

@@ -24,6 +24,7 @@ def evaluate(
     labels: str | None = None,
     uncertain: str = "positive",
     by: str | None = None,
+    shuffled: bool = False,
     per_report: StrPath | None = None,
     settings: Overrides | None = None,
     overwrite: bool = False,
@@ -31,6 +32,7 @@ def evaluate(
     """Score a file with the columns `id` and `text`, over `split` or the splits that it touches.
 
     `section` is the protocol's unless given, and `metrics` adds to the protocol's columns.
+    `shuffled` adds the control that deals the reports to other studies.
     `output` gets the scorecard and `per_report` each report's scores, in the suffix's format.
     An `.html` output also shows the worst cases, and so holds patient data.
     """
@@ -44,6 +46,7 @@ def evaluate(
         labels=labels,
         uncertain=uncertain,
         by=by,
+        shuffled=shuffled,
     )
     files = {"model": predictions}
     return request.score_files(files, table, output, per_report, overwrite=overwrite)
