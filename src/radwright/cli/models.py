@@ -127,7 +127,9 @@ def align(
     table: o.Table,
     output: o.OutputFolder,
     method: o.Method = None,
-    pairs: Annotated[Path | None, Option(help="Use these pairs instead of building them.")] = None,
+    pairs: Annotated[
+        Path | None, Option(help="Use these pairs, or the folder of corrections that serve saved.")
+    ] = None,
     preset: o.Preset = "default",
     seed: o.Seed = 0,
     overwrite: o.Overwrite = False,
