@@ -23,6 +23,7 @@ from radwright.models.decoding import Decoding
 from radwright.models.text.language_model import LanguageModel
 from radwright.models.text.settings import LanguageSettings
 from radwright.models.vision_language import adapted
+from radwright.studies.table import read_studies
 from radwright.workflows.task import choose_task, untrained_checkpoint
 from radwright.workflows.train import new_checkpoint
 
@@ -50,7 +51,7 @@ def test_a_folder_is_trained_and_its_checkpoint_is_trained_further(phantom_table
     settings = {"train.epochs": 1, "model.lora_rank": 2, "decoding.max_tokens": 2, **FP32}
     folder = tiny_vision_language("qwen2_vl")
     first = radwright.train(phantom_table, tmp_path / "first", model=folder, settings=settings)
-    task = choose_task(phantom_table, first, None, None, {})
+    task = choose_task(read_studies(phantom_table).studies, first, None, None, {})
     assert (task.family, task.settings["model.lora_rank"]) == (FAMILY, 2)
     trained = Checkpoint.load(first, choose_device(FP32)).model
     assert tiny_model([], FAMILY, task.settings).fingerprint() == trained.fingerprint()
@@ -62,7 +63,9 @@ def test_the_instruction_follows_the_section_and_a_checkpoint_hands_on_both(
     phantom_table, tmp_path
 ):
     def trained(model, section=None, **settings):
-        task = choose_task(phantom_table, model, None, section, FP32 | settings)
+        task = choose_task(
+            read_studies(phantom_table).studies, model, None, section, FP32 | settings
+        )
         return new_checkpoint([], task, "default", seed=0)[0]
 
     first = trained(tiny_vision_language("llava"), "impression", **{"decoding.beams": 2})
@@ -80,14 +83,17 @@ def test_the_instruction_follows_the_section_and_a_checkpoint_hands_on_both(
 
 def test_other_image_families_are_not_trained_further(phantom_table, base_checkpoint):
     with pytest.raises(UserError, match=r"r2gen family.*cannot be trained further.*stages"):
-        choose_task(phantom_table, base_checkpoint, None, None, {})
+        choose_task(read_studies(phantom_table).studies, base_checkpoint, None, None, {})
 
 
 def test_gemma_reads_what_the_task_or_the_table_offers(phantom_table, tmp_path):
     gemma, texts = tiny_vision_language("gemma3"), write_summary_table(tmp_path / "texts.csv")
-    assert choose_task(phantom_table, gemma, None, None, {}).family == FAMILY
-    assert choose_task(phantom_table, gemma, "summary", None, {}).family == "decoder-only"
-    assert choose_task(texts, gemma, None, None, {}).family == "decoder-only"
+    assert choose_task(read_studies(phantom_table).studies, gemma, None, None, {}).family == FAMILY
+    assert (
+        choose_task(read_studies(phantom_table).studies, gemma, "summary", None, {}).family
+        == "decoder-only"
+    )
+    assert choose_task(read_studies(texts).studies, gemma, None, None, {}).family == "decoder-only"
 
 
 def test_a_summarisers_template_may_take_only_parts_but_must_keep_the_words():

@@ -15,7 +15,7 @@ from radwright.labels.revision import read_sentences
 from radwright.preferences.pair import Pair
 from radwright.scorecard.pages.cases import Tag
 from radwright.scorecard.pages.errors import Errors
-from radwright.scorecard.pages.marking import MOST_CHARACTERS, MOST_MARKS, marked
+from radwright.scorecard.pages.marking import MOST_MARKS, SHOWN_CHARACTERS, marked
 from radwright.scorecard.pages.pair_cases import pair_cases
 from radwright.scorecard.pages.scored_cases import scored_cases
 from radwright.scorecard.pages.thumbnails import thumbnails
@@ -158,7 +158,7 @@ def test_marking_loses_no_text(parts):
 
 def test_a_huge_report_is_cut_but_keeps_its_marks():
     spans = mark_edema("Fine. " * 5000 + "Edema. " * 5000)
-    assert sum(len(span.text) for span in spans) <= MOST_CHARACTERS
+    assert sum(len(span.text) for span in spans) <= SHOWN_CHARACTERS
     assert [span.text for span in spans if span.tags] == ["Edema."] * MOST_MARKS
 
 

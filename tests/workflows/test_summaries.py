@@ -14,7 +14,7 @@ from radwright import UserError
 from radwright.labels.faithfulness import check_summary
 from radwright.studies.table import read_studies
 from radwright.studies.table_files import read_table, write_table
-from radwright.workflows.generated import CUT, UNFINISHED
+from radwright.workflows.generated import AT_LIMIT, CUT
 
 FINDINGS, IMPRESSIONS = map(list, zip(*CASES, strict=True))
 BRIEF = FP32 | {"train.epochs": 1, "model.max_tokens": 16}
@@ -105,7 +105,7 @@ def test_unsupported_summaries_and_cut_findings_are_flagged(summariser, tmp_path
 
 def test_a_summary_that_hits_the_limit_is_flagged(summariser):
     written = radwright.generate(summariser, findings=FINDINGS, settings={"decoding.max_tokens": 8})
-    assert [UNFINISHED in flags for flags in written.flags.values()] == [False, False, False, True]
+    assert [AT_LIMIT in flags for flags in written.flags.values()] == [False, False, False, True]
 
 
 def test_gaps_among_findings_are_skipped_and_keep_their_numbers(summariser):

@@ -51,10 +51,9 @@ def loading(name: str) -> Iterator[None]:
         with quiet():
             yield
     except ImportError as error:
-        reason = " ".join(str(error).split()).partition(". ")[0]
         raise UserError(
             f"{name} needs a package that is missing or does not import. Install it (torchvision "
-            f"must match torch's build), or choose another model. ({reason})"
+            f"must match torch's build), or choose another model. ({first_sentence(error)})"
         ) from None
     except (OSError, ValueError, SafetensorError) as error:
         reason = str(error).strip().splitlines()[0]
@@ -62,6 +61,10 @@ def loading(name: str) -> Iterator[None]:
             f"Cannot load {name}. Check the name and the connection, or give a folder that holds "
             f"the model. ({reason})"
         ) from None
+
+
+def first_sentence(error: Exception) -> str:
+    return " ".join(str(error).split()).partition(". ")[0]
 
 
 def model_type(name: str) -> str:
@@ -76,6 +79,13 @@ def load_model(loader: Any, name: str, dtype: Any = "float32", **options: Any) -
     for key in report["missing_keys"]:  # left random, they would change every cache key
         model.get_parameter(key).detach().zero_()
     return model.eval()
+
+
+def save(folder: Path, *parts: Any) -> None:
+    """Models, tokenizers and processors, as transformers saves them."""
+    with quiet():
+        for part in parts:
+            part.save_pretrained(folder)
 
 
 def saved(folder: Path) -> str:

@@ -9,16 +9,18 @@ from radwright.core.errors import UserError
 
 Part = TypeVar("Part")
 
-_ENTRY_POINT_GROUPS = {"model": "radwright.models"}
-"""The kinds of part that installed packages may add. They never replace a registered one."""
-
 
 class Registry(Generic[Part]):
-    """Parts by name. One given as `"module:attribute"` is imported when first asked for."""
+    """Parts by name. One given as `"module:attribute"` is imported when first asked for.
 
-    def __init__(self, kind: str, parts: Mapping[str, Part | str]) -> None:
+    Installed packages may add parts under the entry point `group`, but never replace one.
+    """
+
+    def __init__(
+        self, kind: str, parts: Mapping[str, Part | str], group: str | None = None
+    ) -> None:
         self._kind = kind
-        self._group = _ENTRY_POINT_GROUPS.get(kind)
+        self._group = group
         self._parts = dict(parts)
 
     def register(self, name: str, part: Part | str) -> None:

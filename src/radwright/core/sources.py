@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from radwright.core.errors import Unavailable, UserError
-from radwright.core.settings import Settings
+from radwright.core.settings import Overrides, Settings, check_choices
 
 
 class Sources(Settings):
@@ -38,3 +38,13 @@ class Sources(Settings):
         except UserError as error:
             remedy = f"A local copy is given with --set {self.section}.{name}=PATH."
             raise Unavailable(f"{error} {remedy}") from None
+
+
+def check_with_sources(preset: str, overrides: Overrides, *sections: str) -> None:
+    """`check_choices`, and the names under `weights`, which may otherwise never be read."""
+    check_choices(preset, overrides, *sections)
+    Sources().overridden(overrides)
+
+
+def check_scorer_settings(settings: Overrides | None) -> None:
+    check_with_sources("default", settings or {}, Sources.section, "device")

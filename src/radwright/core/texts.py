@@ -35,8 +35,9 @@ def cached_rows(
     texts: Sequence[str],
     compute: Callable[[Sequence[str]], NDArray[Any]],
     task: str,
+    batch_size: int = BATCH_SIZE,
 ) -> NDArray[Any]:
     """A row for each of one or more texts. `compute` sees only those that `cache` lacks."""
     by_length = {digest(text): text for text in sorted(texts, key=len)}
-    cache.fill(by_length, compute, batch_size=BATCH_SIZE, task=task)
+    cache.fill(by_length, compute, batch_size=batch_size, task=task)
     return cache.rows(map(digest, texts))

@@ -1,9 +1,12 @@
 """What holds for an X-ray in any format."""
 
+from base64 import b64encode
+from io import BytesIO
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from radwright.imaging.faults import Fault
 
@@ -29,3 +32,11 @@ def ct_as_xray() -> Fault:
 def stretched(values: NDArray[Any], extremes: NDArray[Any]) -> NDArray[np.float32]:
     """The least of `extremes` becomes 0, and the greatest 255."""
     return np.asarray((values - extremes.min()) * (255 / (float(np.ptp(extremes)) or 1)))
+
+
+def data_url(picture: Image.Image, quality: int) -> str:
+    """As a grey JPEG, for a browser."""
+    grey, file = picture.convert("L"), BytesIO()
+    grey.info.clear()  # a file's comment would be carried over, and may name the patient
+    grey.save(file, "JPEG", quality=quality, optimize=True)
+    return f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}"

@@ -7,7 +7,7 @@ import numpy as np
 from radwright.core.cache import digest
 from radwright.core.settings import Overrides
 from radwright.core.version import __version__
-from radwright.labels.builtin.labeler import RuleLabeler
+from radwright.labels.builtin.labeler import RuleLabeler, sides_differ
 from radwright.metrics import METRICS
 from radwright.metrics.bootstrap import ROUNDS, SEED, resampled_totals
 from radwright.metrics.clinical import OUTCOMES, outcomes
@@ -144,7 +144,7 @@ class Scorer:
             return {}
         stated, true = (labeler.sides(r.take(rows).originals) for r in (predictions, references))
         compared = found[rows] & (stated > 0) & (true > 0)
-        times, wrong = compared.sum(axis=0), (compared & (stated != true)).sum(axis=0)
+        times, wrong = compared.sum(axis=0), (compared & sides_differ(stated, true)).sum(axis=0)
         return {
             references.names[column]: {"compared": int(times[column]), "wrong": int(wrong[column])}
             for column in np.flatnonzero(times)

@@ -72,8 +72,7 @@ class Backbone(nn.Module):
 
     def save(self, folder: Path) -> None:
         # transformers renames weights between releases, and converts only what it saved itself.
-        with hub.quiet():
-            self.network.save_pretrained(folder)
+        hub.save(folder, self.network)
         (folder / _PREPROCESSING_FILE).write_text(json.dumps(self.preprocessing))
 
     def forward(self, pixels: Tensor, grid: int | None) -> Tensor:

@@ -13,6 +13,7 @@ from PIL.Image import Image
 from pydantic import Field, PositiveInt
 from torch import Tensor
 
+from radwright.core import hub
 from radwright.core.cache import digest
 from radwright.core.device import Device
 from radwright.core.errors import UserError
@@ -77,10 +78,7 @@ class XrayEncoder(ImageEncoder):
 
     @classmethod
     def load(cls, checkpoint: Path, settings: XraySettings) -> Self:
-        folder = checkpoint / _FOLDER
-        if not folder.is_dir():  # or the path would be tried as a hub name
-            raise FileNotFoundError(folder)
-        return cls(Backbone.load(str(folder)), settings)
+        return cls(Backbone.load(hub.saved(checkpoint / _FOLDER)), settings)
 
     def save(self, checkpoint: Path) -> None:
         self._plain_backbone().save(checkpoint / _FOLDER)

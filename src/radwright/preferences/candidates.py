@@ -1,11 +1,12 @@
 """For each study, the other patients' reports that may be rejected in favour of its own."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
+from radwright.core.sequences import numbered
 from radwright.retrieval.cells import NOBODY, Rows, nearest_of_others
 from radwright.retrieval.embedders import Vectors
 from radwright.retrieval.neighbours import nearest
@@ -27,8 +28,9 @@ class ReportPool:
 
     def __init__(self, studies: Sequence[Study], section: str) -> None:
         texts = [study.text(section) for study in studies]
-        self._text_of = _numbered(" ".join(_WORD.findall(text.lower())) for text in texts)
-        self._patients = _numbered(study.patient for study in studies)
+        wordings = (" ".join(_WORD.findall(text.lower())) for text in texts)
+        self._text_of = np.array(numbered(wordings), np.int64)
+        self._patients = np.array(numbered(study.patient for study in studies), np.int64)
         # For each text, the first study that has it, and the first of another patient's.
         self._first = np.unique(self._text_of, return_index=True)[1]
         self._second = np.full_like(self._first, NOBODY)
@@ -87,9 +89,3 @@ class ReportPool:
         found = np.full((len(studies), count), NOBODY)
         found[kept.nonzero()[0], places[kept]] = others[kept]
         return found
-
-
-def _numbered(names: Iterable[str]) -> Rows:
-    """From 0, in order of first appearance."""
-    numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)

@@ -68,7 +68,7 @@ def _held_out(studies: dict[str, Study], table: Sequence[Study], *, by_text: boo
 
 
 def _marks(study: Study, by_text: bool) -> Iterator[tuple[str, ...]]:
-    if study.patient not in ("", f"id {study.id}"):  # row ids may match by chance
+    if study.has_patient:
         yield "patient", study.patient
     if by_text:
         yield "findings", _words(study)

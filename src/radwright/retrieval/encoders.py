@@ -1,6 +1,7 @@
 """Embedders from the hub: BiomedVLP's text encoder, and sentence encoders."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, cast
 
 import torch
@@ -8,11 +9,11 @@ from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer, BertModel, BertPreTrainedModel, BertTokenizer
 
 from radwright.core import hub
-from radwright.core.cache import RowCache, digest
+from radwright.core.cache import RowCache
 from radwright.core.device import Device, choose_device
 from radwright.core.errors import UserError
 from radwright.core.settings import Overrides
-from radwright.core.texts import tokenize
+from radwright.core.texts import cached_rows, tokenize
 from radwright.core.weights import weights_digest
 from radwright.retrieval.embedders import Vectors
 
@@ -47,14 +48,8 @@ class _Encoder(nn.Module):
         tokenizer = self.tokenizer.backend_tokenizer.to_str()
         settings = self.pooling, self.max_tokens, device.arithmetic
         cache = RowCache("embeddings", [weights_digest(self), tokenizer, settings])
-        keys = list(map(digest, texts))
-        cache.fill(
-            dict(sorted(zip(keys, texts, strict=True), key=lambda item: len(item[1]))),
-            lambda some: self._vectors(some, device),
-            batch_size=_TEXTS_AT_ONCE,
-            task="Embedding reports",
-        )
-        return cache.rows(keys)
+        compute = partial(self._vectors, device=device)
+        return cached_rows(cache, texts, compute, "Embedding reports", _TEXTS_AT_ONCE)
 
     @torch.inference_mode()
     def _vectors(self, texts: Sequence[str], device: Device) -> Vectors:

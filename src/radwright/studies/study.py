@@ -6,6 +6,8 @@ from pathlib import Path
 from radwright.core.errors import UserError, shown
 
 SECTIONS = ("findings", "impression", "both")
+TEXT_FIELDS = ("indication", "findings", "impression")
+"""The parts of a report, as columns of a table and as fields of a `Study`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,11 @@ class Study:
     @property
     def images(self) -> list[Path]:
         return [self.folder / name for name in self.image_names]
+
+    @property
+    def has_patient(self) -> bool:
+        """Whether more than its row id names its patient. Two tables' may match by chance."""
+        return self.patient not in ("", f"id {self.id}")
 
     @property
     def place(self) -> str:

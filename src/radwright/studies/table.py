@@ -10,20 +10,19 @@ from radwright.core.errors import Problems, UserError, shown
 from radwright.core.files import StrPath
 from radwright.studies.sections import split_sections
 from radwright.studies.splits import SPLITS, link_patients, seeded_split, split_name
-from radwright.studies.study import Study
+from radwright.studies.study import TEXT_FIELDS, Study
 from radwright.studies.table_files import LIST_SEPARATOR, Table, read_table
 
 # What R, pandas, databases and spreadsheets write for a missing value.
 _GAPS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"}
 _GAPS |= {"#NAME?", "#VALUE!", "#REF!"}  # what is left of a report that ran as a formula
-_SECTION_COLUMNS = ("indication", "findings", "impression")
 COLUMNS = (
     "id",
     "patient_id",
     "study_id",
     "split",
     "images",
-    *_SECTION_COLUMNS,
+    *TEXT_FIELDS,
     "text",
     "true_labels",
 )
@@ -62,6 +61,15 @@ def read_studies(
 
     Its faults are raised together, or added to `problems` for a caller with more to check.
     """
+    table, found = parse_studies(path), problems or Problems(Path(path))
+    check_table(table, needs, found)
+    if problems is None:
+        found.raise_if_any()
+    return table
+
+
+def parse_studies(path: StrPath) -> StudyTable:
+    """Unchecked, for a caller that must see the table to know which columns it needs."""
     table = read_table(path, COLUMNS)
     _clear_placeholders(table)
     _add_sections(table)
@@ -72,7 +80,7 @@ def read_studies(
         splits = map(split_name, table.columns["split"])
     elif table.columns.keys().isdisjoint(["id", "patient_id", "study_id"]):
         # Row numbers shift when the table is edited, which would move studies between splits.
-        content = zip(*map(table.column, ["images", *_SECTION_COLUMNS]), strict=True)
+        content = zip(*map(table.column, ["images", *TEXT_FIELDS]), strict=True)
         splits = (seeded_split(images or " ".join(texts)) for images, *texts in content)
     else:
         splits = map(seeded_split, patients)
@@ -82,21 +90,19 @@ def read_studies(
         splits,
         (_items(cell.replace("\\", "/")) for cell in table.column("images")),
         [table.path.parent] * len(ids),
-        *map(table.column, _SECTION_COLUMNS),
+        *map(table.column, TEXT_FIELDS),
         map(_items, table.column("true_labels")),
         table.row_numbers,
         strict=True,
     )
-    studies = [Study(*values) for values in fields]
+    return StudyTable(table, [Study(*values) for values in fields])
 
-    found = problems or Problems(table.path)
-    check_columns(table, needs, found)
-    check_ids(ids, table.row_numbers, found)
+
+def check_table(table: StudyTable, needs: Collection[str], problems: Problems) -> None:
+    check_columns(table.cells, needs, problems)
+    check_ids([study.id for study in table.studies], table.cells.row_numbers, problems)
     if "images" in needs and os.name != "nt":
-        _check_drives(studies, found)
-    if problems is None:
-        found.raise_if_any()
-    return StudyTable(table, studies)
+        _check_drives(table.studies, problems)
 
 
 def check_columns(table: Table, needs: Iterable[str], problems: Problems) -> None:
@@ -155,7 +161,7 @@ def _clear_placeholders(table: Table) -> None:
 
 
 def _add_sections(table: Table) -> None:
-    absent = [name for name in _SECTION_COLUMNS if name not in table.columns]
+    absent = [name for name in TEXT_FIELDS if name not in table.columns]
     if absent and "text" in table.columns:
         reports = [split_sections(text) for text in table.columns["text"]]
         table.columns.update({name: [report[name] for report in reports] for name in absent})

@@ -5,8 +5,8 @@ from pathlib import Path
 from radwright.core.device import join_processes
 from radwright.core.errors import UserError
 from radwright.core.files import StrPath
-from radwright.core.settings import Overrides, check_choices
-from radwright.core.sources import Sources
+from radwright.core.settings import Overrides
+from radwright.core.sources import check_with_sources
 from radwright.models.checkpoint import claim_checkpoint
 from radwright.preferences.corrections import holds_corrections
 from radwright.workflows.align_corrections import Corrections, empty_corpus
@@ -50,8 +50,7 @@ def align(
     `decoding`, `weights`, `device` and `track`. The same call continues an interrupted one.
     """
     overrides = settings or {}
-    check_choices(preset, overrides, "model", "track", *ALIGN_SECTIONS)
-    Sources().overridden(overrides)
+    check_with_sources(preset, overrides, "model", "track", *ALIGN_SECTIONS)
     if holds_corrections(table):
         if pairs and not holds_corrections(pairs):
             raise UserError(f"{pairs} is about the studies of a table. Give that table.")

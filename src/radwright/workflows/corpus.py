@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from radwright.core.errors import Problems, UserError
@@ -15,7 +14,7 @@ from radwright.labels import load_labeler
 from radwright.metrics.truth import check_true_labels
 from radwright.studies.splits import SPLITS
 from radwright.studies.study import Study, section_columns
-from radwright.studies.table import StudyTable, check_splits, read_studies
+from radwright.studies.table import StudyTable, check_splits, check_table, parse_studies
 from radwright.workflows.inputs import check_inputs, input_column, input_of, label_set_for
 from radwright.workflows.targets import KEEP_REMEDY, drops_hindsight, studies_without_hindsight
 
@@ -55,14 +54,20 @@ class Corpus:
 def read_corpus(
     path: StrPath, section: str, reads: "Input | None" = "xray", *, scored_split: str | None = None
 ) -> Corpus:
-    """Read a table, and report all that is wrong with it at once.
+    return checked_corpus(parse_studies(path), section, reads, scored_split=scored_split)
+
+
+def checked_corpus(
+    table: StudyTable, section: str, reads: "Input | None", *, scored_split: str | None = None
+) -> Corpus:
+    """Report all that is wrong with a table at once.
 
     Images are checked where they will be read: in `train`, `val` and `scored_split`. Where no model
     `reads` the studies, none is, and the table says what they are.
     """
-    problems = Problems(Path(path))
+    problems = Problems(table.path)
     needs = [*section_columns(section), *([input_column(reads)] if reads else [])]
-    table = read_studies(path, needs, problems)
+    check_table(table, needs, problems)
     check_splits(table.studies, problems)
     offered = reads or _input_for(table, section)
     texts = ["findings", section] if offered == "text" else [section]
@@ -112,9 +117,9 @@ def _caveats(table: StudyTable, written: Sequence[Study], section: str) -> Itera
         yield f"{seen:,} val or test rows reuse a training image, which will flatter their scores."
 
 
-def read_stages(paths: Sequence[StrPath], section: str, reads: "Input") -> list[Corpus]:
+def checked_stages(tables: Sequence[StudyTable], section: str, reads: "Input") -> list[Corpus]:
     """Tables to train on in turn, none of which trains on what another holds out."""
-    corpora = [read_corpus(path, section, reads) for path in paths]
+    corpora = [checked_corpus(table, section, reads) for table in tables]
     stages = []
     for corpus in corpora:
         others = (s for other in corpora if other is not corpus for s in other.table.studies)
@@ -135,6 +140,6 @@ def read_stages(paths: Sequence[StrPath], section: str, reads: "Input") -> list[
 
 
 def _marks(study: Study) -> list[str]:
-    """What shows that rows of two tables are of one person. Row ids may match by chance."""
-    patient = [] if study.patient == f"id {study.id}" else [study.patient]
+    """What shows that rows of two tables are of one person."""
+    patient = [study.patient] if study.has_patient else []
     return [*patient, *(str(path.resolve()) for path in study.images)]

@@ -13,10 +13,11 @@ from radwright.core.progress import note
 from radwright.imaging.formats import DESCRIPTION_SUFFIX
 from radwright.imaging.volume import Description
 from radwright.studies.importers import IMPORTERS
-from radwright.studies.importers.interface import TEXT_FIELDS, Request, Sample
+from radwright.studies.importers.interface import Request, Sample
 from radwright.studies.importers.layout import Layout
 from radwright.studies.limits import check_length
 from radwright.studies.splits import SPLITS, link_patients, seeded_split
+from radwright.studies.study import TEXT_FIELDS
 from radwright.studies.table_files import LIST_SEPARATOR, Record, claim_table, write_table
 
 _README = "radwright.txt"

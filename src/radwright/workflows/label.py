@@ -6,13 +6,13 @@ from radwright.core.errors import UserError
 from radwright.core.files import StrPath
 from radwright.core.progress import note
 from radwright.core.settings import Overrides
+from radwright.core.sources import check_scorer_settings
 from radwright.core.version import __version__
 from radwright.labels import UNMENTIONED, Labeler, load_labeler
 from radwright.labels.builtin.labeler import RuleLabeler
 from radwright.studies.study import section_columns
 from radwright.studies.table import read_studies
 from radwright.studies.table_files import claim_table, write_table
-from radwright.workflows.scoring_request import check_scorer_settings
 
 _Record = dict[str, str | int | None]
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from radwright.core.errors import Unavailable, UserError
 from radwright.core.files import StrPath, claim_file
 from radwright.core.progress import note
-from radwright.core.settings import Overrides, check_choices
-from radwright.core.sources import Sources
+from radwright.core.settings import Overrides
+from radwright.core.sources import check_with_sources
 from radwright.labels import Labeler, load_labeler
 from radwright.preferences.curation import PairSettings, curate, pair_settings
 from radwright.preferences.pair import Pair, write_pairs
@@ -43,10 +43,9 @@ def pairs(
     if format not in _FORMATS:
         raise UserError(f"Unknown format {format!r}. Choose from: {', '.join(_FORMATS)}.")
     overrides, for_trl = settings or {}, format == "trl"
-    check_choices(
+    check_with_sources(
         preset, overrides, "pairs", "weights", "device", *(["targets"] if for_trl else [])
     )
-    Sources().overridden(overrides)
     if output is not None and is_page(output) and not for_trl:
         path: Path | None = claim_file(output, [table], overwrite=overwrite)
     else:

@@ -5,11 +5,11 @@ from typing import Any
 
 from radwright.core.errors import UserError
 from radwright.core.settings import Overrides
+from radwright.core.sources import check_scorer_settings
 from radwright.labels import load_labeler
 from radwright.metrics.panel import build_metric
 from radwright.metrics.protocols import PROTOCOLS
 from radwright.metrics.reports import Reports, as_references, read_reports
-from radwright.workflows.scoring_request import check_scorer_settings
 
 Completion = str | Sequence[Mapping[str, Any]]
 """A text, or a conversation whose last message holds it."""

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from radwright.core.errors import UserError
 from radwright.core.files import StrPath
-from radwright.core.settings import Overrides, check_choices
-from radwright.core.sources import Sources
+from radwright.core.settings import Overrides
+from radwright.core.sources import check_with_sources
 from radwright.studies.splits import split_name
 from radwright.workflows.align import ALIGN_SECTIONS
 from radwright.workflows.train import TRAIN_SECTIONS
@@ -25,8 +25,9 @@ class Request:
     task: str | None = None
 
     def __post_init__(self) -> None:
-        check_choices(self.preset, self.settings, *dict.fromkeys(TRAIN_SECTIONS + ALIGN_SECTIONS))
-        Sources().overridden(self.settings)
+        check_with_sources(
+            self.preset, self.settings, *dict.fromkeys(TRAIN_SECTIONS + ALIGN_SECTIONS)
+        )
 
 
 def scored_split(name: str) -> str:

@@ -15,7 +15,7 @@ CHOSEN_ON_VAL = "The checkpoints were chosen on val, so these scores are optimis
 _PAPER_PROTOCOLS = {"xray": "rrg-dpo", "ct": "rrg-dpo", "text": "radsum23"}
 
 
-def write_scorecard(
+def score_run(
     folder: Path,
     request: Request,
     corpus: Corpus,

@@ -8,22 +8,22 @@ from pathlib import Path
 
 from radwright.core.errors import Problems, UserError
 from radwright.core.files import StrPath
-from radwright.core.settings import Overrides, check_choices
-from radwright.core.sources import Sources
+from radwright.core.settings import Overrides
+from radwright.core.sources import check_scorer_settings
 from radwright.labels import load_labeler
 from radwright.metrics.protocols import PROTOCOLS
 from radwright.metrics.scorer import Scorer, are_summaries
 from radwright.metrics.truth import Truth, check_true_labels, fitting_label_set
 from radwright.scorecard import Scorecard, claim_scorecard
 from radwright.scorecard.card import Shuffled
-from radwright.studies.study import Study, section_columns
+from radwright.studies.study import TEXT_FIELDS, Study, section_columns
 from radwright.studies.table import StudyTable, check_columns, read_studies
 from radwright.studies.table_files import claim_table, column_name, write_table
 from radwright.workflows.predictions import check_predicted, check_same_studies, read_predictions
 from radwright.workflows.scoring import build_scorecard
 from radwright.workflows.scoring_result import Scored
 
-_REPORT_COLUMNS = ("indication", "findings", "impression", "text")
+_REPORT_COLUMNS = (*TEXT_FIELDS, "text")
 _MOST_GROUPS = 100
 
 
@@ -166,11 +166,6 @@ class ScoringRequest:
             notes=self.notes,
         )
         return Scored(card, scorer, written, from_images=model_input == "images")
-
-
-def check_scorer_settings(settings: Overrides | None) -> None:
-    check_choices("default", settings or {}, Sources.section, "device")
-    Sources().overridden(settings or {})
 
 
 def _rows_by_value(table: StudyTable, studies: Sequence[Study], by: str) -> dict[str, list[int]]:

@@ -1,6 +1,7 @@
 """From `--model`, `--task` and the table to a family and the section that it writes."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +14,13 @@ from transformers.models.auto.modeling_auto import (
 
 from radwright.core import hub
 from radwright.core.device import Device, choose_device
-from radwright.core.errors import Problems, UserError
+from radwright.core.errors import UserError
 from radwright.core.files import StrPath
 from radwright.core.settings import Overrides
 from radwright.models.checkpoint import Checkpoint, Manifest, read_manifest
 from radwright.models.interface import FAMILIES, Input
 from radwright.models.vision_language.settings import instruction_for
-from radwright.studies.table import read_studies
+from radwright.studies.study import Study
 from radwright.workflows.inputs import check_task, input_of
 
 _DEFAULT_FAMILY = {"xray": "r2gen", "ct": "ct2rep", "text": "encoder-decoder"}
@@ -40,7 +41,7 @@ class Task:
 
 
 def choose_task(
-    table: StrPath,
+    studies: Sequence[Study],
     model: StrPath | None,
     task: str | None,
     section: str | None,
@@ -48,12 +49,12 @@ def choose_task(
 ) -> Task:
     check_task(task, section)
     if model is None:
-        family = _DEFAULT_FAMILY["text" if task == "summary" else _offered(table, task, section)]
+        family = _DEFAULT_FAMILY["text" if task == "summary" else _offered(studies, task, section)]
     elif model in FAMILIES:
         family = str(model)
     else:
         family, *others = _families_of(str(model))
-        if others and (task == "summary" or _offered(table, task, section) == "text"):
+        if others and (task == "summary" or _offered(studies, task, section) == "text"):
             family = others[0]
         if earlier := read_manifest(model):
             section, settings = section or earlier.section, {**_inherited(earlier), **settings}
@@ -111,8 +112,7 @@ def _inherited(earlier: Manifest) -> Overrides:
     return kept | {f"decoding.{name}": value for name, value in earlier.decoding}
 
 
-def _offered(path: StrPath, task: str | None, section: str | None) -> Input:
-    studies = read_studies(path, problems=Problems(path)).studies  # its faults are told later
+def _offered(studies: Sequence[Study], task: str | None, section: str | None) -> Input:
     offered = input_of(studies)
     can_summarise = task is None and section in (None, "impression")
     if offered == "text" and not (can_summarise and any(study.impression for study in studies)):

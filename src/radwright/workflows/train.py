@@ -14,10 +14,11 @@ from radwright.core.settings import Overrides, check_choices
 from radwright.models.checkpoint import Checkpoint, claim_checkpoint, read_manifest
 from radwright.models.interface import FAMILIES, Lessons, ReportModel
 from radwright.studies.identifiers import count_identifiers
+from radwright.studies.table import parse_studies
 from radwright.training.loop import fit
 from radwright.training.objectives import Supervised
 from radwright.training.settings import TrainSettings, stage_overrides, train_settings
-from radwright.workflows.corpus import Corpus, read_stages
+from radwright.workflows.corpus import Corpus, checked_stages
 from radwright.workflows.job import Job, start_job
 from radwright.workflows.output import Output
 from radwright.workflows.stage import run_stage
@@ -50,8 +51,9 @@ def train(
     check_choices(preset, overrides, *TRAIN_SECTIONS, *stages)
     join_processes(overrides)
     folder = Output(output, claim_checkpoint, overwrite=overwrite)
-    chosen = choose_task(paths[-1], model, task, section, overrides)
-    corpora = read_stages(paths, chosen.section, chosen.reads)
+    parsed = list(map(parse_studies, paths))
+    chosen = choose_task(parsed[-1].studies, model, task, section, overrides)
+    corpora = checked_stages(parsed, chosen.section, chosen.reads)
     corpora = [corpus.as_targets(preset, overrides) for corpus in corpora]
     checkpoint, schedules = new_checkpoint(corpora, chosen, preset, seed)
     with start_job(folder, checkpoint, corpora, seed, overrides, "train", preset) as job:

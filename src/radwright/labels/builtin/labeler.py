@@ -116,3 +116,8 @@ class RuleLabeler:
                     ranks[column] = rank
         ranks.append(topic)
         return bytes(ranks)
+
+
+def sides_differ(stated: NDArray[np.uint8], true: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """Where two results of `RuleLabeler.sides` both name a side, but not the same."""
+    return (stated > 0) & (true > 0) & np.not_equal(stated, true)

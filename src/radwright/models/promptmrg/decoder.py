@@ -62,9 +62,7 @@ class Decoder(nn.Module):
         return cls(settings, hub.load_model(PatchBert, name), hub.load(AutoTokenizer, name))
 
     def save(self, folder: Path) -> None:
-        with hub.quiet():
-            self.network.save_pretrained(folder)
-            self.tokens.tokenizer.save_pretrained(folder)
+        hub.save(folder, self.network, self.tokens.tokenizer)
 
     def used_parameters(self) -> Iterator[nn.Parameter]:
         """BERT's head has a spare bias, which is only read if it is tied to the output layer's."""

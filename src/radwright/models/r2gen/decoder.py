@@ -11,6 +11,7 @@ from radwright.models.r2gen.blocks import Attention, Linear, Norm, feed_forward,
 from radwright.models.r2gen.encoder import Patches
 from radwright.models.r2gen.memory import NormConditioner, RelationalMemory
 from radwright.models.r2gen.settings import TransformerSettings
+from radwright.models.sinusoids import Sinusoids
 
 _NORMS_PER_LAYER = 3
 
@@ -51,15 +52,12 @@ class DecoderLayer(nn.Module):
 
 
 class Decoder(nn.Module):
-    frequencies: Tensor
-
     def __init__(self, settings: TransformerSettings, vocabulary_size: int) -> None:
         super().__init__()
         width, slots = settings.width, settings.memory_slots
         self.words = nn.Embedding(vocabulary_size, width)
         nn.init.xavier_uniform_(self.words.weight)
-        frequencies = 10_000 ** -(torch.arange(0, width, 2) / width)
-        self.register_buffer("frequencies", frequencies, persistent=False)
+        self.sinusoids = Sinusoids(width)
         self.dropout = nn.Dropout(settings.dropout)
         self.memory = RelationalMemory(width, slots, settings.heads, settings.dropout)
         self.conditioner = NormConditioner(width, slots, _NORMS_PER_LAYER * settings.decoder_layers)
@@ -68,10 +66,8 @@ class Decoder(nn.Module):
         self.logits = Linear(width, vocabulary_size)
 
     def embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
-        angles = positions[:, None] * self.frequencies
-        sinusoids = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
         words = self.words(tokens) * self.words.embedding_dim**0.5
-        return cast(Tensor, self.dropout(words + sinusoids))
+        return cast(Tensor, self.dropout(words + self.sinusoids(positions)))
 
     def predict(
         self, words: Tensor, memory: Tensor, nodes: Tensor | None, context: Context

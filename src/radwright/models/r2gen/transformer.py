@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from radwright.core.cache import digest
+from radwright.core.shaped_cache import ShapedCache
 from radwright.core.weights import weights_digest
 from radwright.models.decoding import Decoding, Steps
 from radwright.models.image_encoder import ImageEncoder
@@ -15,12 +16,13 @@ from radwright.models.onednn import has_onednn
 from radwright.models.r2gen.decoder import Decoder
 from radwright.models.r2gen.encoder import PatchEncoder, Patches
 from radwright.models.r2gen.int8 import quantised
-from radwright.models.r2gen.patch_cache import PatchCache
 from radwright.models.r2gen.settings import TransformerSettings
 from radwright.models.r2gen.steps import CachedSteps
 from radwright.models.vocabulary import Vocabulary
 from radwright.models.word_model import WordModel
 from radwright.studies.study import Study
+
+_PATCHES_AT_ONCE = 1024
 
 
 class Transformer(nn.Module):
@@ -48,9 +50,10 @@ class MemoryDrivenModel(WordModel[Patches]):
         self.transformer = Transformer(
             settings, encoder.feature_width, len(vocabulary), encoder.token_count
         )
-        self._patches: PatchCache | None = None
+        self._patches: ShapedCache[Study] | None = None
 
     def cache_features(self, studies: Sequence[Study]) -> None:
+        """A frozen transformer's states over the patches too, so that epochs share them."""
         super().cache_features(studies)
         self._patches = None
         # Without layers, or on a GPU, encoding is hardly slower than reading.
@@ -63,8 +66,15 @@ class MemoryDrivenModel(WordModel[Patches]):
                 return self.condition(self.features(some)).states.numpy()
 
         weights = self.encoder.fingerprint(self.device), weights_digest(self.transformer.encoder)
-        cache = PatchCache(digest(weights, self.settings.heads), self.input_fingerprint)
-        if cache.fill(studies, encode, (self.encoder.token_count, self.width)):
+        fingerprint, patches = digest(weights, self.settings.heads), self.encoder.token_count
+        cache = ShapedCache("patches", fingerprint, self.input_fingerprint, _view_count)
+        if cache.fill(
+            studies,
+            encode,
+            unit_bytes=patches * self.width * torch.float.itemsize,
+            batch_size=lambda views: max(_PATCHES_AT_ONCE // (views * patches), 1),
+            what="patches",
+        ):
             self._patches = cache
 
     def prefetch(self, studies: Sequence[Study]) -> None:
@@ -75,7 +85,9 @@ class MemoryDrivenModel(WordModel[Patches]):
         if not self._encoding_is_fixed:
             self._patches = None
         rows = self._patches.rows(studies) if self._patches else None
-        return Patches.padded(rows) if rows else super().encode(studies)
+        return (
+            Patches.padded(list(map(torch.from_numpy, rows))) if rows else super().encode(studies)
+        )
 
     def condition(self, features: Sequence[Tensor]) -> Patches:
         patches: Patches = self.transformer.encoder(features)
@@ -111,3 +123,7 @@ class MemoryDrivenModel(WordModel[Patches]):
 
     def _steps(self, condition: Patches) -> tuple[Steps, int]:
         return CachedSteps(self.transformer.decoder, condition), len(condition.states)
+
+
+def _view_count(study: Study) -> int:
+    return len(study.image_names)

@@ -84,9 +84,7 @@ class VisionLanguage(ReportModel[list[Sight]]):
 
     @classmethod
     def load(cls, folder: Path, settings: dict[str, Any]) -> Self:
-        if not (folder / _NETWORK).is_dir():  # or the path would be tried as a hub name
-            raise FileNotFoundError(folder / _NETWORK)
-        model = cls(VisionLanguageSettings(**settings), str(folder / _NETWORK))
+        model = cls(VisionLanguageSettings(**settings), hub.saved(folder / _NETWORK))
         model.adapted.load_adapters(folder / _ADAPTERS)
         return model
 
@@ -119,7 +117,7 @@ class VisionLanguage(ReportModel[list[Sight]]):
         try:
             with self.eval().device.autocast():
                 for sight in self.encode(studies[:1]):
-                    check_agreement(self.architecture, sight, bf16=self.device.half is not None)
+                    check_agreement(self.architecture, sight, in_half=self.device.half is not None)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             kind = self.adapted.network.config.model_type
             raise unsupported(kind, f"its first study failed with {error!r}") from error

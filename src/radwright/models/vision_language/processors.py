@@ -55,8 +55,7 @@ def trying_image_options(options: Mapping[str, Any]) -> Iterator[None]:
     except (StrictDataclassError, LookupError, RuntimeError, TypeError, ValueError) as error:
         if not options or isinstance(error, torch.OutOfMemoryError):
             raise
-        reason = " ".join(str(error).split()).partition(". ")[0]
         raise UserError(
             "Setting model.image_options: the model cannot read an image with this "
-            f"{', '.join(options)}. Change it, or drop it. ({reason})"
+            f"{', '.join(options)}. Change it, or drop it. ({hub.first_sentence(error)})"
         ) from None

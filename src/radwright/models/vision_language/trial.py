@@ -11,7 +11,7 @@ _TOLERANCE = {True: 1.0, False: 0.02}
 
 
 @torch.no_grad()
-def check_agreement(architecture: Architecture, sight: Sight, *, bf16: bool) -> None:
+def check_agreement(architecture: Architecture, sight: Sight, *, in_half: bool) -> None:
     """Write a few tokens, and score them in one pass, which must not see ahead."""
     steps, token = architecture.steps([sight])
     written, stepped = [], []
@@ -24,7 +24,7 @@ def check_agreement(architecture: Architecture, sight: Sight, *, bf16: bool) -> 
     target = torch.cat(written)
     scores = architecture.logits([sight], [target]).float().log_softmax(1)
     gaps = scores.gather(1, target[:, None])[:, 0] - torch.cat(stepped)
-    if not gaps.abs().max() < _TOLERANCE[bf16]:
+    if not gaps.abs().max() < _TOLERANCE[in_half]:
         raise unsupported(
             architecture.network.config.model_type, "it scores and writes differently"
         )

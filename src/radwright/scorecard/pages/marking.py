@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence, Set
 from radwright.labels.revision import Sentence
 from radwright.scorecard.pages.cases import Span, Tag, TagKind
 
-MOST_CHARACTERS = 5000
+SHOWN_CHARACTERS = 5000
 MOST_MARKS = 30
 
 
@@ -44,7 +44,7 @@ def marked(
 def _shortened(spans: Sequence[Span]) -> list[Span]:
     """Every span of a long text keeps its start, so that no mark is lost."""
     spans = [Span(text, span.tags) for span in spans if (text := span.text.strip())]
-    if sum(len(span.text) for span in spans) <= MOST_CHARACTERS:
+    if sum(len(span.text) for span in spans) <= SHOWN_CHARACTERS:
         return spans
-    room = MOST_CHARACTERS // len(spans)
+    room = SHOWN_CHARACTERS // len(spans)
     return [Span(f"{s.text[:room]} […]", s.tags) if len(s.text) > room else s for s in spans]

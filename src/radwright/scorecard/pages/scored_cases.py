@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from radwright.labels.builtin.history import without_history
-from radwright.labels.builtin.labeler import RuleLabeler
+from radwright.labels.builtin.labeler import RuleLabeler, sides_differ
 from radwright.labels.faithfulness import check_summary
 from radwright.labels.revision import Sentence, abnormal_names, read_sentences
 from radwright.metrics.clinical import outcomes
@@ -126,7 +126,7 @@ class _Marker:
         if not isinstance(self._labeler, RuleLabeler):
             return frozenset()
         stated, true = self._labeler.sides([text, self._scorer.references.originals[row]])
-        return abnormal_names((stated > 0) & (true > 0) & (stated != true), self._labeler)
+        return abnormal_names(sides_differ(stated, true), self._labeler)
 
     def _unsupported(self, row: int, text: str) -> set[str]:
         findings = self._scorer.studies[row].findings

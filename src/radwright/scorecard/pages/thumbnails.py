@@ -1,16 +1,15 @@
 """Small pictures of X-rays and CTs, to embed in a page."""
 
-from base64 import b64encode
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from radwright.core.progress import note, progress
+from radwright.imaging.pictures import data_url
+from radwright.imaging.threads import in_threads
 from radwright.imaging.volume import AIR, Grid, is_volume, read_volume
 from radwright.imaging.xray import read_picture
 from radwright.scorecard.pages.cases import Thumbnail
@@ -31,8 +30,8 @@ def thumbnails(studies: Sequence[Study]) -> list[list[Thumbnail]]:
     """Those of each study's first views."""
     paths = list(dict.fromkeys(path for study in studies for path in study.images[:MOST_VIEWS]))
     made = {}
-    with ThreadPoolExecutor(_THREADS) as pool, progress("Thumbnails", len(paths)) as advance:
-        for path, thumbnail in zip(paths, pool.map(_thumbnail, paths), strict=True):
+    with progress("Thumbnails", len(paths)) as advance:
+        for path, thumbnail in zip(paths, in_threads(_thumbnail, paths, _THREADS), strict=True):
             made[path] = thumbnail
             advance(1)
     if unread := sum(thumbnail.data_url is None for thumbnail in made.values()):
@@ -45,9 +44,9 @@ def thumbnails(studies: Sequence[Study]) -> list[list[Thumbnail]]:
 def _thumbnail(path: Path) -> Thumbnail:
     with suppress(Exception):  # the scores never needed this file, so it must not cost them
         if is_volume(path):
-            return Thumbnail(path.name, _data_url(_slices(path)), _CT_CAPTION)
+            return Thumbnail(path.name, data_url(_slices(path), _QUALITY), _CT_CAPTION)
         if path.is_file():
-            return Thumbnail(path.name, _data_url(read_picture(path, _SIDE)))
+            return Thumbnail(path.name, data_url(read_picture(path, _SIDE), _QUALITY))
     return Thumbnail(path.name, None)
 
 
@@ -61,10 +60,3 @@ def _slices(path: Path) -> Image.Image:
         tile = Image.fromarray(np.interp(plane, _LUNG_WINDOW, (0, 255)).astype(np.uint8))
         sheet.paste(tile.resize((_TILE, _TILE)), (place % 2 * _TILE, place // 2 * _TILE))
     return sheet
-
-
-def _data_url(picture: Image.Image) -> str:
-    grey, file = picture.convert("L"), BytesIO()
-    grey.info.clear()  # a file's comment would be carried over, and may name the patient
-    grey.save(file, "JPEG", quality=_QUALITY, optimize=True)
-    return f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}"

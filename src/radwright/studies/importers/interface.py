@@ -8,9 +8,6 @@ from typing import Any
 
 from radwright.studies.importers.layout import Layout
 
-TEXT_FIELDS = ("indication", "findings", "impression")
-"""Those of a `Sample` that hold its report."""
-
 
 @dataclass(frozen=True, slots=True)
 class Sample:

@@ -8,8 +8,9 @@ from xml.sax.saxutils import unescape
 
 from radwright.core.errors import Problems, UserError, shown
 from radwright.studies.importers.files import read_members, read_rows
-from radwright.studies.importers.interface import TEXT_FIELDS, Importer, Request, Sample
+from radwright.studies.importers.interface import Importer, Request, Sample
 from radwright.studies.importers.layout import Layout
+from radwright.studies.study import TEXT_FIELDS
 from radwright.studies.table_files import SUFFIXES
 
 _REPORT = "[0-9]*.xml"
