@@ -55,6 +55,12 @@ def test_links_and_anchors_lead_somewhere(page):
     assert not broken
 
 
+@pytest.mark.parametrize("page", PAGES)
+def test_a_module_that_the_text_names_is_a_program(page):
+    for module in re.findall(r"`python -m (\w+\.\w+)", read_page(page)):
+        assert "__main__" in read_page(f"{module.replace('.', '/')}.py"), module
+
+
 def test_every_page_is_reached_from_the_readme_or_the_list_of_models():
     reached = {path for page in ("README.md", "docs/models.md") for path, _ in linked_files(page)}
     assert {page for page in PAGES if ROOT / page not in reached} <= {"README.md"}
