@@ -5,7 +5,8 @@ import socket
 import pytest
 from docs_pages import PAGES, ROOT, blocks, read_page
 from docs_shell import Reader
-from docs_stand_ins import StandIns, shrink
+from docs_shrinking import shrink
+from docs_stand_ins import StandIns
 
 from radwright.metrics import METRICS
 from radwright.models.interface import FAMILIES
