@@ -1,6 +1,7 @@
 """Text to token ids and back, for any transformers tokenizer."""
 
 import json
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -16,7 +17,7 @@ from radwright.core.progress import note
 
 _COMMON_SIGNS = "<>≤≥~±×°µ"
 _RARE = -20.0  # a piece's log-probability
-_REMEMBERED_TEXTS = 2**16
+_REMEMBERED_TEXTS = 2**20  # each epoch of a larger corpus would find none of its own
 
 
 class Tokens:
@@ -25,12 +26,16 @@ class Tokens:
     def __init__(self, tokenizer: Any) -> None:
         self.tokenizer = tokenizer
         self.end: int = tokenizer.eos_token_id
-        self.of = lru_cache(_REMEMBERED_TEXTS)(self._encode)
+        self._packed = lru_cache(_REMEMBERED_TEXTS)(lambda text: array("i", self._encode(text)))
         self._special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
         marked, bare = tokenizer.encode("a"), self._encode("a")
         start = marked.index(bare[0])
         self.opening, self._closing = marked[:start], marked[start + len(bare) :]
         self.mark_count = len(marked) - len(bare)
+
+    def of(self, text: str) -> tuple[int, ...]:
+        """Remembered in four bytes a token, a ninth of what a tuple's take."""
+        return tuple(self._packed(text))
 
     def _encode(self, text: str) -> tuple[int, ...]:
         options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
@@ -80,7 +85,7 @@ class Tokens:
             added = lost[: vocabulary_size - len(self.tokenizer)]
             pieces = [*map(tuple, model["vocab"]), *((c, _RARE) for c in added)]
             self.tokenizer.backend_tokenizer.model = Unigram(pieces, model["unk_id"], False)
-            self.of.cache_clear()
+            self._packed.cache_clear()
         if left := sum(c in counts for c in lost[len(added) :]):
             note(f"The model's vocabulary has no room for {left:,} of the reports' characters.")
         return bool(added)
