@@ -120,8 +120,6 @@ def test_the_first_preference_loss_is_ln_2(base, on_gpu, studies):
 @torch.no_grad()
 @pytest.mark.parametrize("how", [{"beams": 1}, {"beams": 3}, {"temperature": 1}], ids=str)
 def test_the_host_does_not_wait_for_the_gpu_at_each_token(family, base, on_gpu, studies, how):
-    if family == "vision-language":
-        pytest.xfail("transformers looks for padding in its mask at each token")
     model = opened(base, on_gpu)
 
     def waits_in_writing(tokens):

@@ -118,6 +118,18 @@ def test_a_padded_batch_decodes_as_transformers_decodes_each_study(
     assert write_reports(model, studies, decoding) == expected
 
 
+@torch.no_grad()
+def test_only_a_sliding_window_has_its_mask_built_at_each_token(kind, model, studies):
+    """Building one looks for padding, which waits for a GPU."""
+    steps, tokens = model.architecture.steps(model.encode(studies))
+    steps.step(tokens[:, None])
+    network, given = model.architecture.network, {}
+    writer = network if kind in CHATS else network.decoder
+    with writer.register_forward_pre_hook(lambda *call: given.update(call[2]), with_kwargs=True):
+        steps.step(tokens[:, None])
+    assert given["attention_mask"].ndim == (2 if kind == "gemma3" else 4)
+
+
 def test_report_text_never_becomes_a_mark(model):
     tokenizer = model.tokens.tokenizer
     marks = [m for m in tokenizer.get_added_vocab() if not m.startswith(("<unk", "<loc", "<seg"))]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from radwright.models.prefix_tree import PrefixTree, StudyPrefixes
@@ -92,9 +91,3 @@ def _numbered(
     ]
     words = network.get_input_embeddings()(torch.tensor([*row_of], device=prompts[0].device))
     return torch.cat([*prompts, words]), sequences
-
-
-def summed_log_probs(logits: Tensor, tokens: Tensor, lengths: Sequence[int]) -> Tensor:
-    """In fp32, for texts of these `lengths` whose tokens follow one another."""
-    losses = functional.cross_entropy(logits.float(), tokens, reduction="none")
-    return by_text(-losses, tokens.split(list(lengths)))

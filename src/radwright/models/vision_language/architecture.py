@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
 from PIL.Image import Image
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from radwright.models.decoding import Steps
+from radwright.models.text.continuations import is_plain
+from radwright.models.text.log_probs import padded_log_probs
 from radwright.models.text.tokens import Tokens
 
 Sight = dict[str, Tensor]
 """All that the frozen parts make of one study's pictures."""
 
 _PLACEHOLDERS = ("image_token_id", "video_token_id", "audio_token_id")
+# Decoders with a forward pass of their own, which use a ready-made mask as the plain ones do.
+_ANY_MASK_TYPES = ("gemma", "qwen2_vl_text", "qwen2_5_vl_text", "qwen3_vl_text", "trocr")
 
 
 class ReportTokens(Tokens):
@@ -57,25 +59,23 @@ class Architecture(ABC):
         """How many of the decoder's positions come before the report."""
 
     @abstractmethod
-    def logits(self, sights: Sequence[Sight], targets: Sequence[Tensor]) -> Tensor:
-        """[tokens, vocabulary]: the prediction of each token of each target, given its sight."""
+    def log_probs(self, sights: Sequence[Sight], targets: Sequence[Tensor]) -> Tensor:
+        """Of each token of each target, given its sight."""
 
     @abstractmethod
     def steps(self, sights: Sequence[Sight]) -> tuple[Steps, Tensor]:
         """For `decode`: the steps, and each study's first token."""
 
-    def _target_logits(
+    @property
+    def _takes_any_mask(self) -> bool:
+        """A sliding window drops old keys, so its mask is left to transformers."""
+        decoder = self.network.get_decoder()
+        slides = getattr(decoder.config, "sliding_window", None)
+        return is_plain(decoder) or (decoder.config.model_type in _ANY_MASK_TYPES and not slides)
+
+    def _target_log_probs(
         self, writer: Any, sights: Sequence[Sight], targets: Sequence[Tensor], **inputs: Any
     ) -> Tensor:
-        """Of rows that are padded on the right. The output layer sees no prompt and no padding."""
-        rows = [
-            torch.arange(before + len(target), device=target.device) >= before
-            for before, target in zip(
-                [self.prompt_length(s) - 1 for s in sights], targets, strict=True
-            )
-        ]
-        wanted = pad_sequence(rows, batch_first=True)
-        head = writer.get_output_embeddings()
-        with head.register_forward_pre_hook(lambda _, states: states[0][wanted][None]):
-            logits: Tensor = writer(**inputs, use_cache=False).logits[0]
-        return logits
+        """Of rows that are padded on the right."""
+        starts = [self.prompt_length(sight) - 1 for sight in sights]
+        return padded_log_probs(writer, inputs, starts, targets)

@@ -49,8 +49,7 @@ class Captioner(Architecture):
                 published.forced_bos_token_id = self.tokens.opening[0]
 
     def save(self, folder: Path) -> None:
-        self.image_processor.save_pretrained(folder)
-        self.tokens.tokenizer.save_pretrained(folder)
+        hub.save(folder, self.image_processor, self.tokens.tokenizer)
 
     def fingerprint(self) -> str:
         return digest(self.image_processor.to_json_string(), self._opening().tolist())
@@ -66,10 +65,10 @@ class Captioner(Architecture):
     def prompt_length(self, sight: Sight) -> int:
         return len(self._opening())
 
-    def logits(self, sights: Sequence[Sight], targets: Sequence[Tensor]) -> Tensor:
+    def log_probs(self, sights: Sequence[Sight], targets: Sequence[Tensor]) -> Tensor:
         states, opening = [sight["states"] for sight in sights], self._opening()
         rows = [torch.cat([opening, target[:-1]]) for target in targets]
-        return self._target_logits(
+        return self._target_log_probs(
             self.network.decoder,
             sights,
             targets,
@@ -80,17 +79,24 @@ class Captioner(Architecture):
         )
 
     def steps(self, sights: Sequence[Sight]) -> tuple[Steps, Tensor]:
-        steps = EncodedSteps(self._decode, [sight["states"] for sight in sights])
+        states = [sight["states"] for sight in sights]
+        steps = EncodedSteps(self._decode, states, any_mask=self._takes_any_mask)
         *given, last = self._opening()[:, None].repeat(1, len(sights))
         for tokens in given:
             steps.step(tokens[:, None])
         return steps, last
 
     def _decode(
-        self, encoder_outputs: Any, attention_mask: Tensor, decoder_input_ids: Tensor, **cache: Any
+        self,
+        encoder_outputs: Any,
+        attention_mask: Tensor,
+        decoder_input_ids: Tensor,
+        decoder_attention_mask: Tensor | None = None,
+        **cache: Any,
     ) -> Any:
         return self.network.decoder(
             input_ids=decoder_input_ids,
+            attention_mask=decoder_attention_mask,
             encoder_hidden_states=encoder_outputs.last_hidden_state,
             encoder_attention_mask=attention_mask,
             **cache,

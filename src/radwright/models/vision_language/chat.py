@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers.utils.generic import ModelOutput
 
+from radwright.core import hub
 from radwright.core.cache import digest
 from radwright.models.decoding import Steps
 from radwright.models.text.steps import PromptedSteps, real_tokens
@@ -36,7 +37,7 @@ class Chat(Architecture):
         self._report_type = int(network.config.model_type == "paligemma")
 
     def save(self, folder: Path) -> None:
-        self._processor.save_pretrained(folder)
+        hub.save(folder, self._processor)
 
     def fingerprint(self) -> str:
         return digest(self._processor.to_json_string(), self._format.prompt(2))
@@ -71,16 +72,17 @@ class Chat(Architecture):
     def prompt_length(self, sight: Sight) -> int:
         return len(sight["input_ids"])
 
-    def logits(self, sights: Sequence[Sight], targets: Sequence[Tensor]) -> Tensor:
+    def log_probs(self, sights: Sequence[Sight], targets: Sequence[Tensor]) -> Tensor:
         rows = [self._continued(s, t[:-1]) for s, t in zip(sights, targets, strict=True)]
         mask = real_tokens([row["input_ids"] for row in rows])
         batch = self._batch(rows, "right")
-        return self._target_logits(self.network, sights, targets, attention_mask=mask, **batch)
+        return self._target_log_probs(self.network, sights, targets, attention_mask=mask, **batch)
 
     def steps(self, sights: Sequence[Sight]) -> tuple[Steps, Tensor]:
         batch = self._batch(sights, "left")
         prompts = [sight["input_ids"] for sight in sights]
-        return _ChatSteps(self.network, prompts, batch), batch["input_ids"][:, -1]
+        steps = _ChatSteps(self.network, prompts, batch, any_mask=self._takes_any_mask)
+        return steps, batch["input_ids"][:, -1]
 
     def _continued(self, sight: Sight, ids: Tensor) -> Sight:
         last = sight["position_ids"][-1:]
@@ -106,8 +108,10 @@ class Chat(Architecture):
 class _ChatSteps(PromptedSteps):
     """Only the first step is given images and token types."""
 
-    def __init__(self, network: Any, prompts: Sequence[Tensor], batch: dict[str, Any]) -> None:
-        super().__init__(network, prompts)
+    def __init__(
+        self, network: Any, prompts: Sequence[Tensor], batch: dict[str, Any], *, any_mask: bool
+    ) -> None:
+        super().__init__(network, prompts, any_mask=any_mask)
         self._batch = batch
         self._positions = batch["position_ids"][..., -1:]
 

@@ -21,8 +21,8 @@ from radwright.imaging.xray import READER_VERSION, image_digest, read_picture
 from radwright.models.decoding import Decoding, decode
 from radwright.models.interface import Plan, ReportModel
 from radwright.models.read_ahead import ReadAhead, pinned
-from radwright.models.text.continuations import summed_log_probs
 from radwright.models.text.layers import layers_of
+from radwright.models.text.log_probs import by_text
 from radwright.models.vision_language.adapted import AdaptedNetwork, check_rank
 from radwright.models.vision_language.architecture import Sight
 from radwright.models.vision_language.captioner import Captioner
@@ -91,8 +91,7 @@ class VisionLanguage(ReportModel[list[Sight]]):
     def save(self, folder: Path) -> None:
         self.adapted.save_network(folder / _NETWORK)
         self.adapted.save_adapters(folder / _ADAPTERS)
-        with hub.quiet():
-            self.architecture.save(folder / _NETWORK)
+        self.architecture.save(folder / _NETWORK)
 
     def place_on(self, device: Device) -> Self:
         self.adapted.set_precision(device)
@@ -153,8 +152,8 @@ class VisionLanguage(ReportModel[list[Sight]]):
     ) -> Tensor:
         ids = [self.tokens.target(text, self.settings.max_tokens) for text in texts]
         targets = [torch.tensor(of_text, device=self.device.place) for of_text in ids]
-        logits = self.architecture.logits([condition[owner] for owner in owners], targets)
-        return summed_log_probs(logits, torch.cat(targets), list(map(len, ids)))
+        scores = self.architecture.log_probs([condition[owner] for owner in owners], targets)
+        return by_text(scores, targets)
 
     def generate(self, condition: list[Sight], decoding: Decoding) -> list[str]:
         room = self._positions - max(map(self.architecture.prompt_length, condition))

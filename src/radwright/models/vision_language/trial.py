@@ -21,9 +21,7 @@ def check_agreement(architecture: Architecture, sight: Sight, *, in_half: bool) 
         score, token = log_probs.max(1)
         written.append(token)
         stepped.append(score)
-    target = torch.cat(written)
-    scores = architecture.logits([sight], [target]).float().log_softmax(1)
-    gaps = scores.gather(1, target[:, None])[:, 0] - torch.cat(stepped)
+    gaps = architecture.log_probs([sight], [torch.cat(written)]) - torch.cat(stepped)
     if not gaps.abs().max() < _TOLERANCE[in_half]:
         raise unsupported(
             architecture.network.config.model_type, "it scores and writes differently"
