@@ -1,6 +1,6 @@
 """`radwright demo`"""
 
-from radwright.core.device import choose_device
+from radwright.core.device import choose_device, join_processes
 from radwright.core.errors import UserError
 from radwright.core.files import StrPath
 from radwright.core.processes import from_first
@@ -12,7 +12,7 @@ from radwright.preferences.curation import pair_settings
 from radwright.scorecard import Scorecard
 from radwright.training.settings import align_settings, train_settings
 from radwright.workflows.methods import PAPER_METHOD
-from radwright.workflows.run import carry_out, record_request, run_folder
+from radwright.workflows.run import carry_out, claim_run, record_request, run_output
 from radwright.workflows.run_request import Request
 from radwright.workflows.targets import drops_hindsight
 
@@ -86,8 +86,10 @@ def demo(
         )
     overrides = {**_SETTINGS[family], **(settings or {})}
     request = Request(family, PAPER_METHOD, "findings", "default", seed, "test", overrides)
-    folder = run_folder(request, output, overwrite=overwrite)
+    join_processes(overrides)
     _check_settings(request, family)
+    from_first(lambda: claim_run(output, overwrite=overwrite))
+    folder = run_output(output, overwrite=True)  # the run will find the phantoms there
 
     warning = _SYNTHETIC.format(images="CT volumes" if ct else "X-rays")
     note(warning)

@@ -59,15 +59,15 @@ def run(
     request = Request(
         model, method, section, preset, seed, scored_split(score_split), settings or {}, task
     )
-    return carry_out(request, table, run_folder(request, output, overwrite=overwrite))
-
-
-def run_folder(request: Request, output: StrPath, *, overwrite: bool) -> Output:
     join_processes(request.settings)
-    return Output(output, _claim, overwrite=overwrite, holds_progress=True)
+    return carry_out(request, table, run_output(output, overwrite=overwrite))
 
 
-def _claim(output: StrPath, *, overwrite: bool) -> None:
+def run_output(output: StrPath, *, overwrite: bool) -> Output:
+    return Output(output, claim_run, overwrite=overwrite, holds_progress=True)
+
+
+def claim_run(output: StrPath, *, overwrite: bool) -> None:
     folder = claim_folder(output, overwrite=overwrite, marker=_REQUEST_FILE)
     for name in _SYSTEMS:
         claim_checkpoint(folder / name, overwrite=overwrite)
