@@ -54,7 +54,7 @@ DPO = AlignSettings(
     chosen_weight=0,
     sub_preferred_weight=0,
 )
-TOLERANCE = {"fp32": 1e-3, "bf16": 5e-2}
+TOLERANCE = {"fp32": 5e-5, "bf16": 5e-2}
 """Of each step's loss."""
 
 BEST = {
@@ -169,7 +169,7 @@ def measure(given: Given) -> Iterator[Row]:
             ours.seconds,
             f"TRL, {name}",
             peer.seconds,
-            f"{PAIRS / ours.seconds:.2f} pairs/s; the loss goes from {ours.result[0]:.3f} to "
-            f"{ours.result[-1]:.3f}, and each step's differs by at most {gap:.0e}, {verdict} "
+            f"{PAIRS / ours.seconds:.2f} pairs/s; the loss goes from {ours.result[0]:.5f} to "
+            f"{ours.result[-1]:.5f}, and each step's differs by at most {gap:.0e}, {verdict} "
             f"{TOLERANCE[precision]:g}",
         )

@@ -65,6 +65,8 @@ def tiny_network(kind):
     with torch.random.fork_rng():
         torch.manual_seed(0)
         network = loader.from_config(AutoConfig.for_model(kind, **sizes))
+    if kind == "llama":  # or its frozen output layer leaves learnt texts no likelier than babble
+        network.model.norm.weight.data *= 2
     if kind == "bart":  # as published
         network.generation_config.update(no_repeat_ngram_size=3, forced_bos_token_id=0)
     for part in (tokenizer, network):

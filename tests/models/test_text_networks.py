@@ -1,13 +1,16 @@
 """Packed rows, cached steps and CTranslate2 give what plain transformers gives."""
 
+from functools import partial
+
 import pytest
 import torch
 from tiny import tiny_model
 from tiny_summarisers import CASES, DECODERS, ENCODER_DECODERS, tiny_network
 from transformers import AutoModelForCausalLM
 
-from radwright.models.decoding import Decoding
-from radwright.models.text import rows
+from radwright.models.decoding import Decoding, decode
+from radwright.models.summary import encoder_decoder
+from radwright.models.text import language_model, rows
 from radwright.models.text.log_probs import OutputLayer
 from radwright.models.text.shortlist import Shortlist
 from radwright.models.writing import write_reports
@@ -79,6 +82,23 @@ def test_texts_are_those_of_plain_transformers(kind, ban):
     assert write_reports(model, STUDIES, decoding) == expected
     write_reports(model, STUDIES, Decoding(max_tokens=2, quantise=True))
     assert model.fingerprint() == before
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("kind", ["bart", "t5", "llama", "gpt2"])
+def test_a_longer_text_reads_no_more_numbers_back_from_the_device(kind, monkeypatch):
+    for module in (encoder_decoder, language_model):
+        monkeypatch.setattr(module, "decode", partial(decode, look_every=99))
+    model = summariser(kind)
+
+    def reads(length):
+        decoding = Decoding(beams=2, min_tokens=length, max_tokens=length)
+        with torch.profiler.profile() as profile:
+            model.generate(model.encode(STUDIES), decoding)
+        waiting = "aten::_local_scalar_dense", "aten::nonzero"
+        return sum(event.name in waiting for event in profile.events())
+
+    assert reads(3) == reads(5)
 
 
 def test_writing_leaves_torch_its_threads():

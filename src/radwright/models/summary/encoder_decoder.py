@@ -1,6 +1,6 @@
 """BART, T5 or any other transformers encoder-decoder as a summariser."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -94,7 +94,7 @@ class EncoderDecoder(Summariser):
             spares = size - len(familiar) >= _FEWEST_TOKENS_SPARED
             self.familiar = familiar if spares else frozenset()
 
-    def expect(self, texts: Iterable[str]) -> None:
+    def expect(self, texts: Sequence[str]) -> None:
         if self.familiar:
             self.familiar |= familiar_tokens(self.tokens, texts)
 
@@ -154,7 +154,7 @@ class EncoderDecoder(Summariser):
     def generate(self, condition: Sequence[Tensor], decoding: Decoding) -> list[str]:
         decoding = self._in_own_tokens(decoding)
         written = decode(
-            EncodedSteps(self.network, condition),
+            EncodedSteps(self.network, condition, any_mask=self._packs),
             torch.full((len(condition),), self._start, device=self.device.place),
             decoding,
             end=self.tokens.end,
@@ -211,7 +211,7 @@ class EncoderDecoder(Summariser):
         opening = self.tokens.opening
         return (*opening, *self.tokens.target(text, self.settings.max_tokens - len(opening)))
 
-    def _shifted(self, texts: Sequence[str]) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
+    def _shifted(self, texts: Sequence[str]) -> tuple[list[Tensor], list[Tensor]]:
         """What the decoder is fed for each text, and the tokens that it should answer."""
         targets = list(map(self._target, texts))
         inputs = [(self._start, *target[:-1]) for target in targets]

@@ -63,7 +63,7 @@ class Engine:
         groups: dict[bool, list[int]] = {False: [], True: []}
         for number, source in enumerate(sources):
             groups[self._familiar.issuperset(source)].append(number)
-        pending = {}
+        pending: dict[int, Any] = {}
         for is_familiar, numbers in groups.items():
             results = translator.translate_batch(
                 [self._tokenizer.convert_ids_to_tokens(list(sources[n])) for n in numbers],

@@ -135,7 +135,7 @@ class LanguageModel(nn.Module):
 
     def generate(self, prompts: Sequence[Tensor], decoding: Decoding) -> list[str]:
         written = decode(
-            PromptedSteps(self.network, prompts),
+            PromptedSteps(self.network, prompts, any_mask=is_plain(self.network)),
             self._tensor([self.tokens.end] * len(prompts)),
             decoding,
             end=self.tokens.end,

@@ -30,10 +30,10 @@ class OutputLayer(NamedTuple):
         """In fp32: that of each of the `tokens`, given its row of `states` [tokens, width]."""
         kind = states.device.type
         half = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None
-        states, weight, bias = (
-            None if part is None else part.to(half or self.weight.dtype) for part in (states, *self)
-        )
-        scores: Tensor = _InChunks.apply(states, weight, bias, tokens)
+        parts = [
+            part if part is None else part.to(half or self.weight.dtype) for part in (states, *self)
+        ]
+        scores: Tensor = _InChunks.apply(*parts, tokens)  # type: ignore[no-untyped-call]
         return scores
 
 

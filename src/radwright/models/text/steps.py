@@ -8,6 +8,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers.modeling_outputs import BaseModelOutput
 
+from radwright.models.text.rows import attention_mask
+
 
 def real_tokens(rows: Sequence[Tensor], side: str = "right") -> Tensor:
     """The attention mask of these rows, once padded."""
@@ -16,19 +18,27 @@ def real_tokens(rows: Sequence[Tensor], side: str = "right") -> Tensor:
 
 
 class _CachedSteps:
-    """The network sees each beam as a row of its batch. `_mask` says which inputs are real."""
+    """The network sees each beam as a row of its batch. `_mask` says which inputs are real.
 
-    def __init__(self, network: Any, inputs: Sequence[Tensor], padding_side: str) -> None:
+    One that takes `any_mask` is given it ready-made. Otherwise transformers looks for padding in it
+    at each token, and so waits for a GPU.
+    """
+
+    def __init__(
+        self, network: Any, inputs: Sequence[Tensor], padding_side: str, any_mask: bool
+    ) -> None:
         self._network = network
+        self._any_mask = any_mask
         self._inputs = pad_sequence(list(inputs), True, padding_side=padding_side)
         self._mask = real_tokens(inputs, padding_side)
         self._cache: Any = None
         self._beams = 1
 
     def _run(self, tokens: Tensor, **inputs: Any) -> Tensor:
-        output = self._network(
-            attention_mask=self._mask, cache=self._cache, use_cache=True, **inputs
-        )
+        mask = self._mask
+        if self._any_mask and self._cache is not None:
+            mask = attention_mask(mask[:, None].bool())
+        output = self._network(attention_mask=mask, cache=self._cache, use_cache=True, **inputs)
         self._cache, self._beams = output.cache, tokens.size(1)
         log_probs: Tensor = output.logits[:, -1].float().log_softmax(-1)
         return log_probs.view(*tokens.shape, -1)
@@ -46,8 +56,8 @@ class _CachedSteps:
 class PromptedSteps(_CachedSteps):
     """A causal model that continues embedded prompts. The first step's tokens are not read."""
 
-    def __init__(self, network: Any, prompts: Sequence[Tensor]) -> None:
-        super().__init__(network, prompts, "left")
+    def __init__(self, network: Any, prompts: Sequence[Tensor], *, any_mask: bool = False) -> None:
+        super().__init__(network, prompts, "left", any_mask)
 
     def step(self, tokens: Tensor) -> Tensor:
         embedded = self._inputs
@@ -61,12 +71,18 @@ class PromptedSteps(_CachedSteps):
 class EncodedSteps(_CachedSteps):
     """The decoder of an encoder-decoder, given the encoder's states."""
 
-    def __init__(self, network: Any, states: Sequence[Tensor]) -> None:
-        super().__init__(network, states, "right")
+    def __init__(self, network: Any, states: Sequence[Tensor], *, any_mask: bool = False) -> None:
+        super().__init__(network, states, "right", any_mask)
 
     def step(self, tokens: Tensor) -> Tensor:
-        encoded = BaseModelOutput(self._inputs)
-        return self._run(tokens, encoder_outputs=encoded, decoder_input_ids=tokens.view(-1, 1))
+        ids = tokens.view(-1, 1)
+        inputs = {"encoder_outputs": BaseModelOutput(self._inputs), "decoder_input_ids": ids}
+        if self._any_mask and self._cache is not None:
+            written = ids.new_ones(
+                (len(ids), 1, self._cache.get_seq_length() + 1), dtype=torch.bool
+            )
+            inputs["decoder_attention_mask"] = attention_mask(written)
+        return self._run(tokens, **inputs)
 
     def _keep_rows(self, rows: Tensor) -> None:
         super()._keep_rows(rows)
