@@ -10,6 +10,7 @@ from transformers import AutoModelForCausalLM
 
 from radwright.models.decoding import Decoding, decode
 from radwright.models.summary import encoder_decoder
+from radwright.models.summary.state_cache import StateCache, as_stored
 from radwright.models.text import language_model, rows
 from radwright.models.text.log_probs import OutputLayer
 from radwright.models.text.shortlist import Shortlist
@@ -147,6 +148,13 @@ def test_both_engines_find_the_same_beams(kind):
 
 
 @torch.no_grad()
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_states_past_the_range_of_fp16_stay_finite(empty_cache, dtype):
+    cache, states = StateCache("huge"), torch.tensor([[1e6, -1e6, 0.5]], dtype=dtype)
+    cache.fill([(7,)], lambda sources: [states], width=3)
+    assert cache.get((7,)).tolist() == as_stored(states).tolist() == [[65504, -65504, 0.5]]
+
+
 def test_the_state_cache_changes_no_score(empty_cache):
     model = summariser("bart", trained="decoder")
     computed = model.log_probs(model.encode(STUDIES), TEXTS, OWNERS)

@@ -24,7 +24,7 @@ from radwright.models.summary.settings import (
     EncoderDecoderSettings,
     plan_encoder_decoder,
 )
-from radwright.models.summary.state_cache import Source, StateCache
+from radwright.models.summary.state_cache import Source, StateCache, as_stored
 from radwright.models.summary.summariser import Summariser, Writer
 from radwright.models.text.layers import freeze_last_layers
 from radwright.models.text.log_probs import OutputLayer, by_text
@@ -72,9 +72,7 @@ class EncoderDecoder(Summariser):
         return model
 
     def save(self, folder: Path) -> None:
-        with hub.quiet():
-            self.network.save_pretrained(folder)
-            self.tokens.tokenizer.save_pretrained(folder)
+        hub.save(folder, self.network, self.tokens.tokenizer)
         save_familiar(folder, self.familiar)
 
     def fingerprint(self) -> str:
@@ -128,7 +126,7 @@ class EncoderDecoder(Summariser):
         found = [states for states in cached if states is not None]
         # Rounded as the cache rounds, so that results never depend on it.
         states = found if len(found) == len(sources) else self._encode(sources)
-        return [of_study.half().to(self.device.place, torch.float32) for of_study in states]
+        return [as_stored(of_study).to(self.device.place, torch.float32) for of_study in states]
 
     def condition(self, features: Sequence[Tensor]) -> Sequence[Tensor]:
         return features

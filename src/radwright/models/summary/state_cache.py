@@ -1,6 +1,5 @@
 """A frozen encoder's states on disk, so that each source is encoded once."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -9,18 +8,18 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from radwright.core.cache import RowCache, digest, fits_budget
+from radwright.core.cache import digest
+from radwright.core.shaped_cache import ShapedCache
 
 Source = tuple[int, ...]
 
-_LENGTH_STEP = 32  # a cache's rows have one shape, so there is one for each rounded length
+_LENGTH_STEP = 32  # sources are padded to a multiple of this, which keeps their shapes few
 _SOURCES_AT_ONCE = 32
 
 
 class StateCache:
     def __init__(self, fingerprint: str) -> None:
-        self._fingerprint = fingerprint
-        self._caches: dict[int, RowCache] = {}
+        self._cache = ShapedCache[Source]("states", fingerprint, digest, _padded_length)
 
     def fill(
         self,
@@ -28,34 +27,30 @@ class StateCache:
         encode: Callable[[Sequence[Source]], list[Tensor]],
         width: int,
     ) -> None:
-        missing: dict[int, dict[str, Source]] = defaultdict(dict)
-        for source in sources:
-            if digest(source) not in self._cache_for(source):
-                missing[_rounded(source)][digest(source)] = source
-        needed = sum(length * len(some) for length, some in missing.items()) * width * 2
-        if not fits_budget(needed, "Encoded findings"):
-            return
-
         def compute(batch: Sequence[Source]) -> NDArray[Any]:
-            rows = np.zeros((len(batch), _rounded(batch[0]), width), np.float16)
+            rows = np.zeros((len(batch), _padded_length(batch[0]), width), np.float16)
             for row, states in zip(rows, encode(batch), strict=True):
-                row[: len(states)] = states.half().cpu().numpy()
+                row[: len(states)] = as_stored(states).cpu().numpy()
             return rows
 
-        for length, some in sorted(missing.items()):
-            task = f"Encoding findings of up to {length} tokens"
-            self._caches[length].fill(some, compute, batch_size=_SOURCES_AT_ONCE, task=task)
+        self._cache.fill(
+            sources,
+            compute,
+            unit_bytes=width * torch.half.itemsize,
+            batch_size=lambda _: _SOURCES_AT_ONCE,
+            what="findings",
+        )
 
     def get(self, source: Source) -> Tensor | None:
-        cache, key = self._cache_for(source), digest(source)
-        return torch.from_numpy(cache.rows([key])[0, : len(source)]) if key in cache else None
-
-    def _cache_for(self, source: Source) -> RowCache:
-        length = _rounded(source)
-        if length not in self._caches:
-            self._caches[length] = RowCache("states", [self._fingerprint, length])
-        return self._caches[length]
+        rows = self._cache.rows([source])
+        return torch.from_numpy(rows[0][: len(source)]) if rows else None
 
 
-def _rounded(source: Source) -> int:
+def as_stored(states: Tensor) -> Tensor:
+    """In fp16. T5's states can pass its range, and one infinity would spoil every score."""
+    most = torch.finfo(torch.half).max
+    return states.half().clamp(-most, most)
+
+
+def _padded_length(source: Source) -> int:
     return -(-len(source) // _LENGTH_STEP) * _LENGTH_STEP

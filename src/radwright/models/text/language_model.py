@@ -59,10 +59,9 @@ class LanguageModel(nn.Module):
 
     @classmethod
     def load(cls, source: str | Path, settings: LanguageSettings) -> Self:
-        if isinstance(source, Path) and not source.is_dir():  # or it would be tried as a hub name
-            raise FileNotFoundError(source)
-        network = hub.load_model(AutoModelForCausalLM, str(source))
-        return cls(settings, network, hub.load(AutoTokenizer, str(source)))
+        name = hub.saved(source) if isinstance(source, Path) else source
+        network = hub.load_model(AutoModelForCausalLM, name)
+        return cls(settings, network, hub.load(AutoTokenizer, name))
 
     def save(self, folder: Path) -> None:
         """As a plain transformers model. Loaded again, it gets new adapters."""
