@@ -1,7 +1,7 @@
 """From `--method` and the settings to the steps of an alignment."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Protocol
 
 from radwright.core.errors import UserError
@@ -35,7 +35,9 @@ def plan_steps(
     seed: int,
     overrides: Overrides,
     pairs_file: StrPath | None = None,
+    targets: Corpus | None = None,
 ) -> list[Step]:
+    """`targets` is `corpus.as_targets`, where the caller has it already."""
     needs_clinical = method is not None and _parts(method)[1]
     method = method or _default_method(corpus.reads, preset, overrides, pairs_file)
     training, clinical = _parts(method)
@@ -46,17 +48,17 @@ def plan_steps(
     if unused := ", ".join(sorted(overrides.keys() - used_settings(method, overrides).keys())):
         raise UserError(f"{method} does not use {unused}. Drop it, or change --method.")
 
-    targets = cache(partial(corpus.as_targets, preset, overrides))  # fixed pairs need none
+    taught = cache(lambda: targets or corpus.as_targets(preset, overrides))  # fixed pairs need none
     steps: list[Step] = []
     if training == ON_POLICY:
-        steps.append(OnPolicy.plan(policy.model, targets(), preset, overrides))
+        steps.append(OnPolicy.plan(policy.model, taught(), preset, overrides))
     elif training:
         steps.append(
             FixedPairs.plan(policy.model, corpus, training, preset, seed, overrides, pairs_file)
         )
     if clinical:
         try:
-            steps.append(ClinicalStep.plan(policy, targets(), overrides))
+            steps.append(ClinicalStep.plan(policy, taught(), overrides))
         except TooLittleData as error:
             if needs_clinical:
                 raise UserError(f"{error} Add rows, or choose another method.") from None

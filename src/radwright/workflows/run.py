@@ -88,7 +88,8 @@ def carry_out(
     corpus = checked_corpus(parsed, task.section, task.reads, scored_split=request.score_split)
     targets = corpus.as_targets(preset, overrides)
     checkpoint, schedules = new_checkpoint([targets], task, preset, seed)
-    steps = plan_steps(checkpoint, corpus, request.method, preset, seed, overrides)
+    method = request.method
+    steps = plan_steps(checkpoint, corpus, method, preset, seed, overrides, targets=targets)
 
     def publish(name: str) -> Generated:
         checkpoint.stages[-1]["notes"] = list(notes)
@@ -98,7 +99,7 @@ def carry_out(
         from_first(lambda: write_table(folder / "predictions" / f"{name}.csv", written.records()))
         return written
 
-    choices = "run", request.method, preset, request.score_split
+    choices = "run", method, preset, request.score_split
     with start_job(output, checkpoint, [corpus], seed, overrides, *choices) as job:
         train_stages(checkpoint, [targets], schedules, job)
         output.begin(clear=lambda: _replace_earlier_run(request, folder))
