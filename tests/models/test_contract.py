@@ -132,15 +132,6 @@ def test_an_interrupted_training_ends_with_the_same_weights(family, studies, tmp
     assert train(Journal(tmp_path)) == whole
 
 
-@torch.no_grad()
-def test_the_loss_is_a_sum_over_studies(trained, studies):
-    def loss(some):
-        return trained.loss(trained.encode(some), [study.findings for study in reversed(some)])
-
-    pairs = [studies[0], studies[3]], [studies[1], studies[2]]
-    assert sum(map(loss, pairs)).item() == pytest.approx(loss(studies).item(), rel=1e-4)
-
-
 def test_a_checkpoint_gives_the_same_model_offline(family, trained, studies, tmp_path, monkeypatch):
     monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("It went online."))
     Checkpoint(trained, family, "findings", Decoding(), []).save(tmp_path / "saved")

@@ -95,7 +95,10 @@ def test_the_sampled_softmax_serves_training_and_nothing_else(studies):
     model, texts = frozen(studies, unseen_token_step=2), [study.findings for study in studies]
     exact, condition = -scores(model, studies).sum().item(), model.encode(studies)
     assert model.loss(condition, texts).item() == pytest.approx(exact)
-    draws = {model.train().loss(condition, texts).item() for _ in range(16)}
+    draws = set()
+    for step in range(4):
+        model.begin_step(step)
+        draws.add(model.train().loss(condition, texts).item())
     assert len(draws) == 2
     assert sum(draws) / 2 == pytest.approx(exact, rel=0.02)
 

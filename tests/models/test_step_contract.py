@@ -11,11 +11,7 @@ from radwright.imaging.phantoms import write_ct_phantoms
 from radwright.models.interface import FAMILIES, Lessons
 from radwright.studies.table import read_studies
 
-NO_DRAWS = {
-    "promptmrg": {"model.image_dropout": 0},
-    "r2gengpt": {"model.unseen_token_step": 1},
-    "encoder-decoder": {"model.unseen_token_step": 1},
-}
+NO_DRAWS = {"promptmrg": {"model.image_dropout": 0}}
 
 
 @pytest.fixture(scope="module", params=list(FAMILIES))

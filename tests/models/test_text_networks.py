@@ -171,8 +171,8 @@ def test_a_shortlist_estimates_the_full_loss():
     assert (
         Shortlist(range(9), 4000, 1).loss(states, OutputLayer(weight, bias), tokens).allclose(exact)
     )
-    draws = [
-        Shortlist(range(9), 4000, 8).loss(states, OutputLayer(weight, bias), tokens)
-        for _ in range(40)
-    ]
+    shortlist, draws = Shortlist(range(9), 4000, 8), []
+    for turn in range(8):
+        shortlist.turn = turn
+        draws.append(shortlist.loss(states, OutputLayer(weight, bias), tokens))
     assert torch.stack(draws).mean().item() == pytest.approx(exact.item(), rel=0.005)

@@ -176,6 +176,9 @@ class ReportModel(nn.Module, ABC, Generic[Condition]):
     def note_cuts(self, studies: Sequence[Study]) -> None:
         """Say how many of the studies are too long to be read whole."""
 
+    def expect(self, texts: Sequence[str]) -> None:
+        """Before alignment: it must be able to write these, whatever words are new in them."""
+
     def build_aids(self, lessons: Lessons) -> None:
         """After `prepare`: build what the family takes from the training reports on the side."""
 

@@ -67,6 +67,9 @@ class PromptedModel(ImageReportModel[list[Tensor]]):
             hold_in_half(network, network.get_input_embeddings(), device.half)
         return super().place_on(device)
 
+    def begin_step(self, number: int) -> None:
+        self.language.begin_step(number)
+
     def language_layers(self) -> Sequence[nn.Module]:
         return self.language.layers
 

@@ -141,6 +141,7 @@ def learn_pairs(
     model.freeze_for_alignment()
     model.cache_features([*studies.values(), *corpus.val])
     model.note_cuts(list(studies.values()))
+    model.expect([pair.chosen for pair in pairs])
     objective = Preference(model, pairs, studies, schedule)
     limit = getattr(model.settings, "max_tokens", None)
     if limit and (cut := sum(length >= limit for length in objective.lengths)):

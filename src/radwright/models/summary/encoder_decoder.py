@@ -96,6 +96,10 @@ class EncoderDecoder(Summariser):
         if self.familiar:
             self.familiar |= familiar_tokens(self.tokens, texts)
 
+    def begin_step(self, number: int) -> None:
+        if self._shortlist:
+            self._shortlist.turn = number
+
     def begin_stage(self, freeze_last: int) -> None:
         self.requires_grad_(self.settings.trained != "decoder")
         for parameter in self._embeddings():

@@ -124,6 +124,10 @@ class LanguageModel(nn.Module):
             seen = {self.tokens.end, *chain.from_iterable(map(self.tokens.of, texts))}
             self._shortlist = Shortlist(seen, self.network.config.vocab_size, step)
 
+    def begin_step(self, number: int) -> None:
+        if self._shortlist:
+            self._shortlist.turn = number
+
     def loss(self, prompts: Sequence[Tensor], texts: Sequence[str]) -> Tensor:
         if not (self.training and self._shortlist):
             return -self.log_probs(prompts, texts, range(len(texts))).sum()

@@ -16,12 +16,14 @@ class Shortlist:
         self._is_seen = torch.zeros(vocabulary_size, dtype=torch.bool)
         self._is_seen[list(seen)] = True
         self._step = step
+        self.turn = 0
+        """The training step. The others take turns by it, so all processes score the same ones."""
 
     def loss(self, states: Tensor, layer: OutputLayer, tokens: Tensor) -> Tensor:
-        """An estimate of the summed cross-entropy of `tokens`, drawn with torch's generator."""
+        """An estimate of the summed cross-entropy of `tokens`."""
         exact = self._is_seen.to(tokens.device).index_fill(0, tokens, True)
         listed = exact.nonzero()[:, 0]
-        sampled = (~exact).nonzero()[int(torch.randint(self._step, ())) :: self._step, 0]
+        sampled = (~exact).nonzero()[self.turn % self._step :: self._step, 0]
         scored = torch.cat([listed, sampled])
         bias = math.log(self._step) * ~exact[scored]
         if layer.bias is not None:
