@@ -12,7 +12,7 @@ from tiny import FP32
 from radwright.web.access import Access
 from radwright.web.app import create_app
 from radwright.web.guard import Limits
-from radwright.workflows.serve_desk import open_desk
+from radwright.workflows.serving.desk import open_desk
 
 
 @contextmanager

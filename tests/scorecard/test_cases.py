@@ -22,7 +22,7 @@ from radwright.scorecard.pages.thumbnails import thumbnails
 from radwright.studies.study import Study
 from radwright.studies.table import read_studies
 from radwright.studies.table_files import write_table
-from radwright.workflows.scoring_request import ScoringRequest
+from radwright.workflows.scoring.request import ScoringRequest
 
 
 @pytest.fixture

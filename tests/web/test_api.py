@@ -8,7 +8,7 @@ from tiny import FP32, SIZES
 import radwright
 from radwright.imaging.phantoms import write_ct_phantoms
 from radwright.models.xray_encoder import XrayEncoder
-from radwright.workflows.serve_batches import Batcher
+from radwright.workflows.serving.batches import Batcher
 
 NOTICE = "Research output, not for diagnosis"
 

@@ -11,7 +11,7 @@ from serving import client_of, drafts_of, post
 
 import radwright
 from radwright.web.access import Access
-from radwright.workflows.serve_desk import Desk
+from radwright.workflows.serving.desk import Desk
 
 TOKEN = "a-token-for-tests-only"
 

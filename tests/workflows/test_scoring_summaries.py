@@ -12,9 +12,9 @@ from radwright.scorecard import FORMATS, print_scorecard
 from radwright.studies.study import Study
 from radwright.studies.table import read_studies
 from radwright.studies.table_files import write_table
-from radwright.workflows import scoring, scoring_summaries
 from radwright.workflows.evaluate import score_systems
-from radwright.workflows.scoring_summaries import Precedents
+from radwright.workflows.scoring import build, summaries
+from radwright.workflows.scoring.summaries import Precedents
 
 STUDIES = """\
 id,split,findings,impression
@@ -137,9 +137,9 @@ def test_the_nearest_report_is_another_patients():
 
 
 def test_a_capped_search_keeps_exact_matches_and_is_noted(monkeypatch, table):
-    for module in (scoring, scoring_summaries):
+    for module in (build, summaries):
         monkeypatch.setattr(module, "MOST_SEARCHED", 2)
-    monkeypatch.setattr(scoring_summaries, "_SIMILARITIES_AT_ONCE", 100)
+    monkeypatch.setattr(summaries, "_SIMILARITIES_AT_ONCE", 100)
     training = [(f"t{n}", f"Opacity {n}.", str(n)) for n in range(30)]
     scored = [(f"s{n}", f"OPACITY  {n}", "") for n in range(30)]
     assert nearest(training, scored) == [str(n) for n in range(30)]

@@ -1,1 +1,1 @@
-"""The server: a thin shell over `workflows.serve_desk`."""
+"""The server: a thin shell over `workflows.serving.desk`."""

@@ -10,8 +10,8 @@ from radwright.core.errors import UserError
 from radwright.core.version import __version__
 from radwright.studies.limits import MOST_CHARACTERS
 from radwright.web.guard import API, Limits
-from radwright.workflows.serve_desk import Desk, Drafts, Edit
-from radwright.workflows.serve_drafts import NOTICE, Draft
+from radwright.workflows.serving.desk import Desk, Drafts, Edit
+from radwright.workflows.serving.drafts import NOTICE, Draft
 
 _MOST_SLICES = 2000
 _MOST_TEXT_BYTES = 20 * MOST_CHARACTERS

@@ -16,8 +16,8 @@ from radwright.core.version import __version__
 from radwright.web.access import Access
 from radwright.web.api import api_of
 from radwright.web.guard import Guard, Limits, refusal
-from radwright.workflows.serve_desk import Desk
-from radwright.workflows.serve_drafts import NOTICE
+from radwright.workflows.serving.desk import Desk
+from radwright.workflows.serving.drafts import NOTICE
 
 _STATIC = Path(__file__).with_name("static")
 

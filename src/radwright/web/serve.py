@@ -46,7 +46,7 @@ def serve(
     with _listen(host, port) as listener:
         # A wrong address is refused before torch loads.
         from radwright.web.app import create_app
-        from radwright.workflows.serve_desk import open_desk
+        from radwright.workflows.serving.desk import open_desk
 
         with open_desk(names, table, split, corrections, seed, settings or {}) as desk:
             usual_mb = _CT_UPLOAD_MB if "ct" in desk.drafters else _UPLOAD_MB

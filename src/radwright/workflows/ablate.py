@@ -22,7 +22,7 @@ from radwright.workflows.corpus import Corpus, read_corpus
 from radwright.workflows.methods import used_settings
 from radwright.workflows.run_request import scored_split
 from radwright.workflows.run_scorecard import CHOSEN_ON_VAL
-from radwright.workflows.scoring_request import ScoringRequest
+from radwright.workflows.scoring.request import ScoringRequest
 
 _REQUEST_FILE = "ablate.json"
 _RESULTS = ("ablation.json", "ablation.md")

@@ -7,8 +7,8 @@ from radwright.core.errors import UserError
 from radwright.core.files import StrPath, as_paths
 from radwright.core.settings import Overrides
 from radwright.scorecard import Scorecard
-from radwright.workflows.scoring import CONTROLS
-from radwright.workflows.scoring_request import ScoringRequest
+from radwright.workflows.scoring.build import CONTROLS
+from radwright.workflows.scoring.request import ScoringRequest
 
 
 def compare(

@@ -8,7 +8,7 @@ from radwright.core.files import StrPath
 from radwright.core.settings import Overrides
 from radwright.scorecard import Scorecard
 from radwright.studies.table import StudyTable
-from radwright.workflows.scoring_request import ScoringRequest
+from radwright.workflows.scoring.request import ScoringRequest
 
 
 def evaluate(

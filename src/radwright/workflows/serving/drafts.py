@@ -12,7 +12,7 @@ from radwright.models.checkpoint import Checkpoint
 from radwright.studies.study import Study
 from radwright.workflows.generated import reports_by_id
 from radwright.workflows.inputs import label_set_for
-from radwright.workflows.serve_batches import Batcher
+from radwright.workflows.serving.batches import Batcher
 
 NOTICE = "Research output, not for diagnosis"
 

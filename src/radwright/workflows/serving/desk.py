@@ -21,15 +21,15 @@ from radwright.studies.limits import MOST_CHARACTERS
 from radwright.studies.study import Study
 from radwright.workflows.generate_inputs import rows_of, study_of_report
 from radwright.workflows.inputs import check_inputs
-from radwright.workflows.serve_cases import (
+from radwright.workflows.serving.cases import (
     Case,
     Upload,
     uploaded_case,
     with_findings,
     without_folder,
 )
-from radwright.workflows.serve_drafts import NOTICE, Draft, Drafter
-from radwright.workflows.serve_previews import previews
+from radwright.workflows.serving.drafts import NOTICE, Draft, Drafter
+from radwright.workflows.serving.previews import previews
 from radwright.workflows.task import open_checkpoint
 
 

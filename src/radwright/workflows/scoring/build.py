@@ -19,8 +19,8 @@ from radwright.scorecard.card import (
 )
 from radwright.studies.study import Study
 from radwright.studies.table import StudyTable
-from radwright.workflows.scoring_notes import Groups, scoring_notes
-from radwright.workflows.scoring_summaries import MOST_SEARCHED, Precedents
+from radwright.workflows.scoring.notes import Groups, scoring_notes
+from radwright.workflows.scoring.summaries import MOST_SEARCHED, Precedents
 
 CONTROLS = ("commonest_report", "best_constant", "nearest_report", "shuffled_images")
 

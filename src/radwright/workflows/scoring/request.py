@@ -20,8 +20,8 @@ from radwright.studies.study import TEXT_FIELDS, Study, section_columns
 from radwright.studies.table import StudyTable, check_columns, read_studies
 from radwright.studies.table_files import claim_table, column_name, write_table
 from radwright.workflows.predictions import check_predicted, check_same_studies, read_predictions
-from radwright.workflows.scoring import build_scorecard
-from radwright.workflows.scoring_result import Scored
+from radwright.workflows.scoring.build import build_scorecard
+from radwright.workflows.scoring.result import Scored
 
 _REPORT_COLUMNS = (*TEXT_FIELDS, "text")
 _MOST_GROUPS = 100

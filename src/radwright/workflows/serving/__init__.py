@@ -1,0 +1,1 @@
+"""The server's work, apart from HTTP. `desk` is the way in."""
