@@ -145,9 +145,9 @@ def measure(given: Given) -> Iterator[Row]:
     yield Row(
         f"{work}, fp32",
         fast["fp32"].seconds,
-        "The plain loop, if its two models shared their ResNet passes",
-        slow.seconds - sum(resnet_clock) / 2,
-        "The same run, less half of its time in the ResNet",
+        "The plain loop, if it ran the ResNet once a batch",
+        slow.seconds - sum(resnet_clock) * 5 / 6,
+        "The same run, less five of its six ResNet passes",
     )
 
 

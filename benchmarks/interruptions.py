@@ -2,10 +2,12 @@
 
 Usage: python -m benchmarks.interruptions TABLE [--kills 20] [--small-disk FOLDER] [--set S=V]...
 
-A run that ends before the last kill is compared and started anew. `--small-disk` is a folder on a
-file system of under 2 GB, such as a tmpfs, which is filled once the base model has been saved.
+Each run has its own empty cache. One that ends before the last kill is compared and started anew.
+`--small-disk` is a folder on a file system of under 2 GB, such as a tmpfs. It holds the cache too,
+and is filled once the base model has been saved.
 """
 
+import os
 import random
 import shutil
 import subprocess
@@ -29,7 +31,8 @@ def contents(folder: Path) -> dict[Path, bytes]:
 
 def start(command: list[str], output: Path) -> subprocess.Popen[bytes]:
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen([*command, "-o", output], **quiet)
+    cache = {"RADWRIGHT_CACHE": str(output.with_suffix(".cache"))}
+    return subprocess.Popen([*command, "-o", output], env=os.environ | cache, **quiet)
 
 
 def require_equal(folder: Path, whole: Path) -> None:
@@ -59,6 +62,7 @@ def kill_repeatedly(command: list[str], whole: Path, kills: int, longest: float)
         require_equal(output, whole)
         finished += 1
         shutil.rmtree(output)
+        shutil.rmtree(output.with_suffix(".cache"))
         saved.clear()
         if moments.total() == kills:
             print(f"{kills} kills {dict(moments)} in {finished} runs: every file is the same.")

@@ -69,8 +69,13 @@ class Contest:
         tokenizer, cores = self._tokenizer, torch.get_num_threads()
         translator = ctranslate2.Translator(self._converted(precision), **threads)
         torch.set_num_threads(cores)  # which that has changed
-        options |= {"beam_size": self._decoding.beams}
-        options |= {"length_penalty": self._decoding.length_penalty}
+        options |= {
+            "beam_size": self._decoding.beams,
+            "length_penalty": self._decoding.length_penalty,
+            "no_repeat_ngram_size": self._decoding.no_repeat_ngram,
+            "min_decoding_length": self._decoding.min_tokens,
+            "max_decoding_length": self._decoding.token_limit(self._model.settings.max_tokens),
+        }
         translator.translate_batch([[tokenizer.eos_token]], max_decoding_length=1)
 
         def write(call: slice) -> list[str]:

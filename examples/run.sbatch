@@ -16,7 +16,7 @@ trap 'scontrol requeue "$SLURM_JOB_ID"' USR1
 export RADWRIGHT_CACHE="${RADWRIGHT_CACHE:-$PWD/radwright-cache}"  # one that all nodes see
 export FIRST_NODE="$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed -n 1p)"
 
-srun bash -c 'exec accelerate launch --multi_gpu \
+srun --kill-on-bad-exit=1 bash -c 'exec accelerate launch --multi_gpu \
     --num_machines "$SLURM_NNODES" --machine_rank "$SLURM_NODEID" \
     --num_processes "$((SLURM_NNODES * SLURM_GPUS_ON_NODE))" \
     --main_process_ip "$FIRST_NODE" --main_process_port 29500 \

@@ -40,6 +40,8 @@ def work_on_xrays(table, folder):
         radwright.generate(folder / "run" / "base", table, output, seed=seed, settings=FP32)
 
     generate(folder / "reports.csv")
+    looking = processes.from_first(lambda: SIZES["vision-language"]) | EXACT | SHARDED
+    radwright.train(table, folder / "vision-language", model="vision-language", settings=looking)
     return {
         "existing": refusal(lambda: generate(folder / "reports.csv")),
         "unlike": refusal(lambda: generate(folder / "other.csv", seed=processes.rank())),

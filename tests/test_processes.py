@@ -37,18 +37,24 @@ def folders(phantom_table, phantoms, tmp_path_factory):
     return one, two
 
 
+def weights_in(checkpoint):
+    files = checkpoint.rglob("*.safetensors")
+    return {(f.parent.name, key): w for f in files for key, w in load_file(f).items()}
+
+
 @pytest.mark.parametrize(
-    "name", ["run/base", "run/aligned", "encoder-decoder", "decoder-only", "aligned"]
+    "name",
+    ["run/base", "run/aligned", "encoder-decoder", "decoder-only", "aligned", "vision-language"],
 )
 def test_the_losses_and_weights_are_those_of_one_process(folders, name):
     ours, theirs = (read_manifest(folder / name).stages[-1]["history"] for folder in folders)
     assert len(ours) > 1
     for one, two in zip(ours, theirs, strict=True):
         assert two == pytest.approx(one, abs=1e-4)
-    weights = [load_file(folder / name / "model.safetensors") for folder in folders]
+    weights = [weights_in(folder / name) for folder in folders]
     assert weights[0].keys() == weights[1].keys()
     gaps = torch.cat([(weights[0][key] - weights[1][key]).flatten() for key in weights[0]])
-    assert gaps.abs().mean() < 1e-5
+    assert gaps.float().abs().mean() < 1e-5
 
 
 def test_no_report_is_lost_doubled_or_moved(folders, phantoms):

@@ -150,6 +150,17 @@ def test_changed_code_never_gets_scores_cached_for_the_same_weights():
     assert Speller().fingerprint() != Speller().fingerprint()
 
 
+def test_progress_is_kept_for_the_same_code_only(saved):
+    class Edited(Speller):
+        def detokenize(self, tokens):
+            return super().detokenize(tokens).upper()
+
+    first, second = load(saved[1]), load(saved[1])
+    assert first.lasting_fingerprint() == second.lasting_fingerprint()
+    second.__class__ = Edited
+    assert first.lasting_fingerprint() != second.lasting_fingerprint()
+
+
 def test_a_checkpoint_gives_the_same_model(saved, studies):
     model, folder = saved
     loaded = load(folder)

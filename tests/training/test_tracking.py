@@ -10,7 +10,7 @@ def test_tensorboard_gets_each_stage_on_one_axis(phantom_table, tmp_path):
     settings = QUICK | {"track.to": "tensorboard", "track.folder": tmp_path / "runs"}
     settings["decoding.max_tokens"] = 4
     folder = radwright.train([phantom_table] * 2, tmp_path / "model", settings=settings)
-    events = EventAccumulator(str(tmp_path / "runs" / "model")).Reload()
+    events = EventAccumulator(str(next(tmp_path.glob("runs/model-*")))).Reload()
     logged = events.Scalars("1-supervised/loss") + events.Scalars("2-supervised/loss")
     losses = [check["loss"] for stage in read_manifest(folder).stages for check in stage["history"]]
     assert [event.value for event in logged] == pytest.approx(losses)

@@ -76,6 +76,17 @@ def test_another_run_neither_takes_nor_replaces_a_finished_base(phantom_table, t
     assert contents(tmp_path / "base") == first
 
 
+def test_statistics_that_round_otherwise_lose_no_progress(phantom_table, tmp_path, monkeypatch):
+    settings = TRAIN | {"model.train_backbone": False}
+    whole = radwright.train(phantom_table, tmp_path / "whole", settings=settings)
+    with interrupted_at("step", 3):
+        radwright.train(phantom_table, tmp_path / "out", settings=settings)
+    monkeypatch.setattr("radwright.models.scaler._PLACE_CODE_SIZE", 0.500001)
+    assert contents(
+        radwright.train(phantom_table, tmp_path / "out", settings=settings)
+    ) == contents(whole)
+
+
 def mirror_an_image(table):
     path = min(table.parent.rglob("*.png"))
     ImageOps.mirror(Image.open(path)).save(path)

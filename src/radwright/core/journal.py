@@ -58,6 +58,10 @@ class Entry:
                 torch.cuda.set_rng_state(states["cuda"])
         return saved
 
+    def record(self) -> Any:
+        """Only that, or None, as this process finds it."""
+        return saved[0] if (saved := self._read()) else None
+
     def _read(self) -> Saved | None:
         if self.path is None or not self.path.exists():
             return None

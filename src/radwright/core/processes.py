@@ -7,6 +7,7 @@ the output. With no launcher, there is one.
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 from typing import TypeVar
 
@@ -22,6 +23,7 @@ Result = TypeVar("Result")
 _PATIENCE = timedelta(hours=6)  # one may wait while another fills the cache of its own machine
 
 _joined = False
+_in_unison = ContextVar("in_unison", default=False)
 
 
 def join(*, cpu: bool) -> None:
@@ -101,6 +103,21 @@ def own_randomness() -> Iterator[None]:
     with torch.random.fork_rng(gpus):
         torch.manual_seed(seed + rank())
         yield
+
+
+@contextmanager
+def in_unison() -> Iterator[None]:
+    """Inside, all processes do the same work, and `agree_on` keeps rounding from parting them."""
+    token = _in_unison.set(True)
+    try:
+        yield
+    finally:
+        _in_unison.reset(token)
+
+
+def agree_on(*tensors: Tensor) -> None:
+    if _in_unison.get():
+        copy_from_first(tensors)
 
 
 def summed(tensor: Tensor) -> Tensor:

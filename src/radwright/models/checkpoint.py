@@ -85,6 +85,7 @@ class Checkpoint:
         return digest(
             self.family,
             self.section,
+            model.lasting_fingerprint(),
             weights_digest(model),
             model.settings.model_dump(mode="json"),
             model.device.arithmetic,

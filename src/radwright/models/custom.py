@@ -1,5 +1,6 @@
 """A network of the user's own, made fit for `align` and `generate`."""
 
+import inspect
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -128,6 +129,19 @@ class CustomModel(ReportModel[Sequence[Tensor]]):
     def fingerprint(self) -> str:
         # The user's code may change between runs, so no two instances share cached scores.
         return digest(self._instance, weights_digest(self), self.device.arithmetic)
+
+    def lasting_fingerprint(self) -> str:
+        """It covers the code of the model's own classes, but not of functions that they call."""
+        classes = {kind for part in self.modules() for kind in type(part).__mro__}
+        libraries = ("builtins", "abc", "typing", "torch", "transformers", "radwright")
+        own = [kind for kind in classes if kind.__module__.partition(".")[0] not in libraries]
+        return digest(sorted(map(self._source_of, own)), weights_digest(self))
+
+    def _source_of(self, kind: type) -> str:
+        try:
+            return inspect.getsource(kind)
+        except (OSError, TypeError):  # typed at a prompt, so nothing can be resumed
+            return self._instance
 
     def input_fingerprint(self, study: Study) -> str:
         return digest([image_digest(path) for path in study.images])

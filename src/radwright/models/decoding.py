@@ -7,6 +7,7 @@ import torch
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from torch import Tensor
 
+from radwright.core import processes
 from radwright.core.settings import Settings
 
 _TOKENS_BETWEEN_LOOKS = 8
@@ -91,6 +92,7 @@ def decode(
         if 0 < decoding.no_repeat_ngram <= length:
             _ban_repeats(log_probs, texts[..., :length], decoding.no_repeat_ngram)
         scores, choices = _choose((scores[..., None] + log_probs).flatten(1), decoding)
+        processes.agree_on(scores, choices)
         beams, tokens = choices // log_probs.size(-1), choices % log_probs.size(-1)
         rows = torch.arange(len(studies), device=starts.device)
         texts = texts[rows[:, None], beams]

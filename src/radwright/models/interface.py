@@ -139,6 +139,10 @@ class ReportModel(nn.Module, ABC, Generic[Condition]):
     def width(self) -> int:
         """Of the text decoder. Learning rates scale with it."""
 
+    def lasting_fingerprint(self) -> str:
+        """As `fingerprint`, and equal for the same model in another process."""
+        return self.fingerprint()
+
     def loss(self, condition: Condition, texts: Sequence[str]) -> Tensor:
         """The supervised loss of one text a study, summed over tokens and studies."""
         return -self.log_probs(condition, texts, range(len(texts))).sum()

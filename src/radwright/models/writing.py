@@ -28,8 +28,10 @@ def write_reports(
         return reports
 
     model.eval()
-    # Reports differ in length, so a sharded model stays in step only if all write the same ones.
-    return write(studies) if model.device.sharded else processes.shared_out(studies, write)
+    if not model.device.sharded:
+        return processes.shared_out(studies, write)
+    with processes.in_unison():  # reports differ in length, and every process must take each step
+        return write(studies)
 
 
 def part_size(decoding: Decoding) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from radwright.core.errors import UserError
 from radwright.core.journal import Journal, Tensors
 from radwright.core.progress import note, progress
-from radwright.core.weights import weights_digest
+from radwright.core.weights import state_digest
 from radwright.models.interface import ReportModel
 from radwright.training.batches import batches_by_length
 from radwright.training.gradients import Gradients
@@ -19,7 +19,7 @@ from radwright.training.objectives import Objective
 from radwright.training.optimizer import Optimizer
 from radwright.training.selection import Figures, idle_checks, is_better
 from radwright.training.settings import LoopSettings
-from radwright.training.state import TrainingState, copied_weights
+from radwright.training.state import TrainingState, copied_weights, parameter_values
 from radwright.training.validation import LOSS, SCORE, Validation
 
 Log = Callable[[Figures, int], None]
@@ -77,8 +77,9 @@ def fit(
     check scores below them. With a `journal`, an interrupted training goes on where it stopped.
     """
     recipe = settings.model_dump(exclude={"accumulation"})
+    # Not the buffers: they are fitted anew on each try, perhaps rounded otherwise, and restored.
     entry = (journal or Journal()).entry(
-        lambda: [weights_digest(model), objective.fingerprint(), recipe, seed]
+        lambda: [state_digest(parameter_values(model)), objective.fingerprint(), recipe, seed]
     )
     optimizer = Optimizer(model, settings, math.ceil(len(objective.lengths) / settings.batch_size))
     state = TrainingState(model, optimizer, entry)

@@ -11,6 +11,8 @@ from radwright.models.interface import ReportModel
 from radwright.training.settings import LoopSettings
 
 _WARM_UP_SHARE = 0.05
+# A step that overflows is skipped. From torch's 2¹⁶, that may be every step of a short alignment.
+_FIRST_LOSS_SCALE = 2.0**8
 
 
 class Optimizer:
@@ -34,9 +36,8 @@ class Optimizer:
             fused=True,
         )
         self._rates = [group["lr"] for group in self._adam.param_groups]
-        # In fp16, small gradients would round to zero.
-        device = model.device
-        self._scaler = torch.GradScaler(device.place.type, enabled=device.precision == "fp16")
+        in_fp16 = model.device.precision == "fp16"  # where small gradients would round to zero
+        self._scaler = torch.GradScaler(model.device.place.type, _FIRST_LOSS_SCALE, enabled=in_fp16)
 
     def backward(self, loss: Tensor) -> None:
         self._scaler.scale(loss).backward()

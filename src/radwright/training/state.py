@@ -83,5 +83,11 @@ def trained_tensors(model: ReportModel[Any]) -> dict[str, Tensor]:
     return {name: tensor for name, tensor in model.state_dict().items() if name not in others}
 
 
+def parameter_values(model: ReportModel[Any]) -> Tensors:
+    """Whole, even where the model is sharded."""
+    state = model.state_dict()
+    return {name: state[name] for name, _ in model.named_parameters()}
+
+
 def copied_weights(model: ReportModel[Any]) -> Tensors:
     return {name: tensor.to("cpu", copy=True) for name, tensor in trained_tensors(model).items()}

@@ -69,7 +69,7 @@ def align(
         steps = [Corrections.plan(policy, corpus, pairs, method, preset, overrides)]
     else:
         steps = plan_steps(policy, corpus, method, preset, seed, overrides, pairs)
-    choices = "align", method, preset, str(pairs)
+    choices = "align", method, preset, "given pairs" if pairs else None
     with start_job(folder, policy, [corpus], seed, overrides, *choices) as job:
         for step in steps:
             step.run(policy, corpus, job)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from radwright.core.cache import digest
 from radwright.core.journal import Journal
 from radwright.core.settings import Overrides
 from radwright.models.checkpoint import Checkpoint
@@ -33,10 +34,9 @@ def start_job(
     track.kinds()
     data = [checkpoint.inputs_digest(c.train + c.val + c.scored) for c in corpora]
     settings = {name: str(value) for name, value in overrides.items() if _shapes_result(name)}
-    with (
-        output.journal(checkpoint.digest(), data, seed, settings, choices) as journal,
-        tracking(track, output.path.resolve().name) as tracker,
-    ):
+    command = digest(checkpoint.digest(), data, seed, settings, choices)
+    name = f"{output.path.resolve().name}-{command[:6]}"  # the same for each try, and for no other
+    with output.journal(command) as journal, tracking(track, name) as tracker:
         yield Job(seed, journal, tracker)
 
 

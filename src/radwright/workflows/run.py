@@ -6,9 +6,10 @@ from pathlib import Path
 
 from radwright.core.device import join_processes
 from radwright.core.files import StrPath, claim_folder, remove_drafts, remove_whole, write_json
+from radwright.core.journal import Journal
 from radwright.core.processes import from_first
 from radwright.core.settings import Overrides
-from radwright.models.checkpoint import claim_checkpoint
+from radwright.models.checkpoint import Checkpoint, claim_checkpoint
 from radwright.preferences.pair import write_pairs
 from radwright.scorecard import Scorecard
 from radwright.studies.table import parse_studies
@@ -93,8 +94,7 @@ def carry_out(
 
     def publish(name: str) -> Generated:
         checkpoint.stages[-1]["notes"] = list(notes)
-        if not from_first((folder / name).exists):  # or this run saved it before an interruption
-            from_first(lambda: checkpoint.save(folder / name))
+        _save_unless_there(checkpoint, folder / name, job.journal)
         written = reports_by_id(checkpoint, corpus.scored, seed, job.journal)
         from_first(lambda: write_table(folder / "predictions" / f"{name}.csv", written.records()))
         return written
@@ -102,9 +102,10 @@ def carry_out(
     choices = "run", method, preset, request.score_split
     with start_job(output, checkpoint, [corpus], seed, overrides, *choices) as job:
         train_stages(checkpoint, [targets], schedules, job)
-        output.begin(clear=lambda: _replace_earlier_run(request, folder))
+        output.begin(clear=lambda: _remove_earlier_results(folder))
         from_first(lambda: remove_drafts(folder))
         from_first(lambda: remove_drafts(folder / "predictions"))
+        from_first(lambda: record_request(request, folder))
         systems = {"base": publish("base")}
         pairs = [pair for step in steps for pair in step.run(checkpoint, corpus, job)]
         from_first(lambda: write_pairs(folder / "pairs.jsonl", pairs))
@@ -115,8 +116,15 @@ def carry_out(
         )
 
 
-def _replace_earlier_run(request: Request, folder: Path) -> None:
+def _save_unless_there(checkpoint: Checkpoint, folder: Path, journal: Journal) -> None:
+    """An earlier try may have saved it. Were it replaced, a kill could leave none."""
+    saved, name = journal.entry(lambda: folder.name), checkpoint.digest()
+    if not from_first(lambda: folder.exists() and saved.record() == name):
+        from_first(lambda: checkpoint.save(folder))
+        saved.write(name)
+
+
+def _remove_earlier_results(folder: Path) -> None:
     """An interrupted run must not leave its base model beside an older run's scorecard."""
-    record_request(request, folder)
     for name in _RESULTS:
         remove_whole(folder / name)

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from radwright.core import processes
 from radwright.core.sequences import in_batches
 from radwright.labels import Labeler, load_labeler
 from radwright.labels.faithfulness import check_summary
@@ -79,9 +80,13 @@ class ClinicalDecoder:
     ) -> Floats:
         """[studies, findings]"""
         record = self.record
-        if self.head:
-            evidence = gather_evidence(model, studies, decoding.batch_size)
-            scores = torch.cat(list(map(self.head, evidence))).numpy()
+        if head := self.head:
+
+            def read(share: Sequence[Study]) -> list[Floats]:
+                evidence = gather_evidence(model, share, decoding.batch_size)
+                return list(torch.cat(list(map(head, evidence))).numpy())
+
+            scores = np.array(processes.shared_out(studies, read))
         else:
             samples = sample_reports(model, studies, record.samples, decoding.sampling(1))
             scores = sampled_shares(samples, record.findings, self._labeler)

@@ -38,7 +38,8 @@ def folded_weights(network: nn.Module) -> dict[str, Tensor]:
     """The state of a network without adapters that computes the same. Nothing is changed."""
     state = {name: value for name, value in network.state_dict().items() if ".lora_" not in name}
     for name, layer in network.named_modules():
-        if isinstance(layer, Linear):
+        # New adapters add nothing, and folding them would take a second copy of the network.
+        if isinstance(layer, Linear) and layer.get_parameter("lora_B.default.weight").any():
             key = f"{name}.base_layer.weight"
             state[key] = state[key] + layer.get_delta_weight("default").to(state[key].device)
     return {name.replace(".base_layer.", "."): value for name, value in state.items()}

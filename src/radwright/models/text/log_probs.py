@@ -67,7 +67,7 @@ def padded_log_probs(
         states, first = run(slice(1))
         # One token's logits show whether the network does more to them than is known here.
         expected = head(states[None, :1])[0] + getattr(network, "final_logits_bias", 0)
-        if first.float().equal(expected.float()):
+        if first.float().allclose(expected.float(), rtol=0, atol=0, equal_nan=True):
             return OutputLayer.of(network).log_probs(states, tokens)
     return -functional.cross_entropy(run(slice(None))[1].float(), tokens, reduction="none")
 

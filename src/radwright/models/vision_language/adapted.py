@@ -3,7 +3,7 @@
 Adapters are never folded in: that would take a second copy, and bf16 would round them away.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -35,7 +35,9 @@ class AdaptedNetwork(nn.Module):
         super().__init__()
         self.network = network.requires_grad_(False)
         self._large = network.num_parameters() >= LARGE
-        self._stored_types = {weights: weights.dtype for weights in network.parameters()}
+        # By name, as holding the weights themselves would keep a sharded network whole.
+        named = network.named_parameters(remove_duplicate=False)
+        self._stored_types = {name: weights.dtype for name, weights in named}
         self._stored_type: torch.dtype = network.dtype
         add_adapters(network.get_decoder(), settings.lora_rank, settings.dropout)
         for weights in adapter_parameters(network):
@@ -54,7 +56,8 @@ class AdaptedNetwork(nn.Module):
     def set_precision(self, device: Device) -> None:
         """Frozen weights are held in half precision if they are many or were published in it."""
         half = device.half if self._large or self._stored_type == device.half else None
-        for weights, stored in self._stored_types.items():
+        for name, weights in _frozen(self.network.named_parameters()).items():
+            stored = self._stored_types[name]
             kept_exact = stored == torch.float32 != self._stored_type  # by the architecture
             held = half if half and not kept_exact else torch.float32
             weights.data = weights.data.to(held)  # one at a time
@@ -70,17 +73,14 @@ class AdaptedNetwork(nn.Module):
 
     def save_network(self, folder: Path) -> None:
         """As transformers saves it, and no larger than it was published."""
-        held = {weights: weights.dtype for weights in self._stored_types}
-        try:
-            for weights, stored in self._stored_types.items():
-                if stored.itemsize < weights.dtype.itemsize:
-                    weights.data = weights.data.to(stored)
-            with hub.quiet():
-                state = self._frozen_state()
-                self.network.save_pretrained(folder, state_dict=state, max_shard_size=_SHARD)
-        finally:
-            for weights, dtype in held.items():
-                weights.data = weights.data.to(dtype)
+        state = self._frozen_state()
+        narrowed: dict[int, Tensor] = {}  # by address, so that tied weights stay one tensor
+        for name, weights in state.items():
+            stored = self._stored_types.get(name, weights.dtype)
+            if stored.itemsize < weights.dtype.itemsize:
+                state[name] = narrowed.setdefault(weights.data_ptr(), weights.to("cpu", stored))
+        with hub.quiet():
+            self.network.save_pretrained(folder, state_dict=state, max_shard_size=_SHARD)
 
     def save_adapters(self, folder: Path) -> None:
         """As PEFT saves them for the whole network."""
@@ -105,8 +105,7 @@ class AdaptedNetwork(nn.Module):
         return {n: part for n, part in self.network.named_modules() if isinstance(part, LoraLayer)}
 
     def _frozen_state(self) -> dict[str, Tensor]:
-        state = self.network.state_dict().items()
-        return {n.replace(".base_layer.", "."): w for n, w in state if ".lora_" not in n}
+        return _frozen(self.network.state_dict().items())
 
     def _adapter_state(self) -> dict[str, Tensor]:
         state = self.network.state_dict().items()
@@ -123,6 +122,11 @@ def check_rank(folder: Path, rank: int) -> None:
             f"The adapters in {folder} keep their rank, {saved['r']}. Set model.lora_rank to that, "
             "or start from the published model."
         )
+
+
+def _frozen(named: Iterable[tuple[str, Tensor]]) -> dict[str, Tensor]:
+    """Under the names that they had before the adapters were added."""
+    return {name.replace(".base_layer.", "."): w for name, w in named if ".lora_" not in name}
 
 
 def _without_provenance(config: Any) -> Any:
