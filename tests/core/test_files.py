@@ -48,6 +48,20 @@ def test_what_was_private_stays_private(tmp_path, make, mode):
     assert (tmp_path / "out").stat().st_mode & 0o777 == mode
 
 
+def test_a_mode_is_given_and_the_old_file_outlasts_a_failed_sync(tmp_path):
+    (path := tmp_path / "out").touch(0o644)
+    with (
+        mock.patch("os.fsync", side_effect=OSError("full")),
+        pytest.raises(OSError, match="full"),
+        atomic(path, mode=0o600) as draft,
+    ):
+        draft.write_text("new")
+    assert path.read_text() == ""
+    with atomic(path, mode=0o600) as draft:
+        draft.write_text("new")
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
 def test_a_folder_comes_back_if_its_replacement_fails(tmp_path):
     (tmp_path / "out" / "old").mkdir(parents=True)
     with (

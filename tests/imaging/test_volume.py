@@ -211,11 +211,12 @@ def test_voxels_land_where_they_are_in_the_patient(tmp_path, along_row, down_col
     close(read_volume(tmp_path, grid), slope_at(wanted[..., ::-1]), within=0.1)
 
 
-def test_a_missing_slice_is_noted_and_a_wide_gap_refused(tmp_path, capsys):
+def test_a_missing_slice_is_noted_and_a_wide_gap_refused(tmp_path):
     series(tmp_path / "one", positions=[[0, 0, z] for z in (0, 3, 6, 12, 15, 18)])
-    check_volumes([Study("a", image_names=("one",), folder=tmp_path)], problems := Problems(""))
+    problems = Problems("")
+    warnings = check_volumes([Study("a", image_names=("one",), folder=tmp_path)], problems)
     problems.raise_if_any()
-    assert "uneven or missing slices" in capsys.readouterr().err
+    assert "uneven or missing slices" in warnings[0]
     series(tmp_path / "many", positions=[[0, 0, z] for z in (0, 3, 6, 36, 39, 42)])
     assert "(a gap of 30 mm, where most are 3 mm): Missing slices" in refused(tmp_path / "many")
 

@@ -1,13 +1,19 @@
 from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations
 from threading import Event
 
+import numpy as np
 import pytest
+from imaging.dicom_files import write_dicom
 from serving import client_of, drafts_of, post
 from tiny import FP32, SIZES
 
 import radwright
+from radwright.core.progress import console
 from radwright.imaging.phantoms import write_ct_phantoms
+from radwright.imaging.volume import write_nifti
 from radwright.models.xray_encoder import XrayEncoder
+from radwright.workflows.generated import Generated
 from radwright.workflows.serving.batches import Batcher
 
 NOTICE = "Research output, not for diagnosis"
@@ -46,6 +52,9 @@ def test_concurrent_clients_each_get_their_own_draft(client, generator, phantom_
     assert bad.result().status_code == 422
     for name, draft in zip(ids, drafts, strict=True):
         assert draft["probabilities"] == pytest.approx(expected.probabilities[name], abs=2e-3)
+        assert draft["text"] == expected[name]
+    for one, other in combinations(ids[:6], 2):  # or a swap would pass
+        assert expected.probabilities[one] != pytest.approx(expected.probabilities[other], abs=4e-3)
     assert client.get("/api/studies/0").status_code == 404
 
 
@@ -67,7 +76,7 @@ def test_the_backbone_sees_an_upload_once(client, image, monkeypatch):
     assert len(runs) == 1
 
 
-def test_a_ct_goes_to_the_ct_model(base_checkpoint, corrections, image, tmp_path):
+def test_a_ct_goes_to_the_ct_model(base_checkpoint, corrections, image, tmp_path, monkeypatch):
     table = write_ct_phantoms(tmp_path / "ct", 10, seed=0)
     settings = SIZES["ct2rep"] | FP32 | {"train.epochs": 1, "model.max_tokens": 8}
     model = radwright.train(table, tmp_path / "model", settings=settings)
@@ -78,11 +87,38 @@ def test_a_ct_goes_to_the_ct_model(base_checkpoint, corrections, image, tmp_path
         answer = post(client, "drafts", volume, previews=True).json()
         assert post(client, "drafts", image).json()["reads"] == "xray"
         assert post(client, "drafts", description).status_code == 422
+        write_nifti(tmp_path / "short.nii", np.tile([-1000, 40], (4, 8, 4)), (5, 40, 40))
+        monkeypatch.setattr(console, "quiet", True)
+        (warning,) = post(client, "drafts", tmp_path / "short.nii").json()["warnings"]
+    assert "less than a chest: 1, such as upload/file-1.nii" in warning
     assert answer["reads"] == "ct"
     assert (
         answer["drafts"][0]["text"] == radwright.generate(model, volume, settings=FP32)[str(volume)]
     )
     assert len(answer["previews"]) > 10
+
+
+def test_files_are_one_study_unless_their_patients_differ(client, image, tmp_path):
+    pixels = np.arange(64, dtype=np.uint8).reshape(8, 8)
+    front, side, other = (
+        write_dicom(tmp_path / f"{n}.dcm", pixels + n, PatientID=f"Secret{n // 2}")
+        for n in range(3)
+    )
+    answer = post(client, "drafts", front, other)
+    assert answer.status_code == 422
+    assert "different patient IDs" in answer.text
+    assert "Secret" not in answer.text
+    (warning,) = post(client, "drafts", front, side, image).json()["warnings"]
+    assert "read as 3 views of one study" in warning
+    assert not post(client, "drafts", front).json()["warnings"]
+
+
+def test_a_ct_s_impression_is_read_for_a_ct_s_findings(client, monkeypatch):
+    written = Generated({"0": "There is a hiatal hernia."})
+    monkeypatch.setattr("radwright.workflows.serving.drafts.reports_by_id", lambda *_: written)
+    for reads, expected in (("ct", ["Hiatal hernia"]), ("xray", [])):
+        given = {"findings": "A hernia.", "case": "0", "reads": reads}
+        assert client.post("/api/impressions", json=given).json()["findings"] == expected
 
 
 def test_two_models_for_one_input_are_refused(base_checkpoint, generator, corrections):

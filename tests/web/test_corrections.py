@@ -1,9 +1,11 @@
+import errno
 import json
 import shlex
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from threading import Semaphore
 
 import httpx2
@@ -14,10 +16,15 @@ from tiny import FP32
 import radwright
 from benchmarks.server import served
 from radwright.cli import main
+from radwright.imaging.volume import Description
+from radwright.labels import load_labeler
+from radwright.labels.revision import stated_findings
 from radwright.preferences.corrected_pairs import corrected_pairs
-from radwright.preferences.corrections import CorrectionFolder, read_corrections
+from radwright.preferences.corrections import Correction, CorrectionFolder, read_corrections
 from radwright.studies.study import Study
 from radwright.studies.table import read_studies
+from radwright.studies.table_files import write_table
+from radwright.workflows.serving.drafts import Drafter
 
 TEXT = "The heart is enlarged."
 
@@ -29,10 +36,10 @@ def last_stage(checkpoint):
 def test_a_save_keeps_the_upload_and_both_texts_and_the_next_replaces_it(
     client, corrections, image
 ):
-    findings, impression = drafts_of(client, image)
     correct(client, {"findings": "First."}, image)
+    findings, impression = drafts_of(client, image)
     answer = correct(client, {"findings": TEXT}, image).json()
-    assert answer == {"sections": ["findings", "impression"], "changed": ["findings"]}
+    assert (answer["sections"], answer["changed"]) == (["findings", "impression"], ["findings"])
 
     first, second = read_corrections(corrections)
     assert (first.format_version, first.draft, first.corrected) == (1, findings["text"], TEXT)
@@ -58,13 +65,14 @@ def test_a_second_server_saves_the_first_one_s_draft(client, generator, correcti
     assert drafts_of(client, image)[0]["saved"] == TEXT
 
 
-def test_a_failed_write_is_not_acknowledged(client, corrections, image, monkeypatch):
-    def full(_):
-        raise OSError(28, "No space left on device")
+@pytest.mark.parametrize(("code", "status"), [(errno.ENOSPC, 507), (errno.EMFILE, 500)])
+def test_a_failed_write_is_not_acknowledged(client, corrections, image, monkeypatch, code, status):
+    def fail(_):
+        raise OSError(code, "It failed")
 
     correct(client, {"findings": TEXT}, image)
-    monkeypatch.setattr("os.fsync", full)
-    assert correct(client, {"findings": "Lost."}, image).status_code == 507
+    monkeypatch.setattr("os.fsync", fail)
+    assert correct(client, {"findings": "Lost."}, image).status_code == status
     assert read_corrections(corrections)[0].corrected == TEXT
 
 
@@ -152,6 +160,61 @@ def test_pasted_findings_are_held_out_unless_a_training_row_has_them(client, cor
     assert [study.findings for study in studies] == ["Stock text."]
 
 
+def test_a_dealt_split_holds_corrections_out_and_is_hidden_from_the_model(
+    summariser, corrections, tmp_path, monkeypatch
+):
+    table = tmp_path / "studies.csv"
+    write_table(table, [{"id": str(n), "findings": f"Text {n}."} for n in range(40)])
+    train, test = (read_studies(table).in_split(name)[0] for name in ("train", "test"))
+    splits, draft = set(), Drafter.__call__
+    monkeypatch.setattr(Drafter, "__call__", lambda d, s, a: splits.add(s.split) or draft(d, s, a))
+    with client_of([summariser], corrections, table) as client:
+        for study in (train, test):
+            correct(client, {"impression": TEXT}, study=study.id)
+    _, studies = corrected_pairs(corrections, "impression", "text", [])
+    assert [study.findings for study in studies] == [train.findings]
+    assert splits == {""}
+
+
+def test_findings_stay_held_out_when_they_are_edited(summariser, summary_table, corrections):
+    row = read_studies(summary_table).in_split("train")[0]
+    with client_of([summariser], corrections, summary_table) as client:
+        for fields in ({"study": row.id}, {"findings": "Pasted."}, {"findings": "Other."}):
+            drafts = json.dumps([drafts_of(client, **fields)[0] | {"corrected": TEXT}])
+            edited = fields | {"findings": f"Edited {fields.get('findings')}"}
+            post(client, "corrections", drafts=drafts, **edited).raise_for_status()
+    table = [replace(row, split="test"), Study("new", split="test", findings="Pasted.")]
+    _, studies = corrected_pairs(corrections, "impression", "text", table)
+    assert [study.findings for study in studies] == ["Edited Other."]
+
+
+def test_an_uploaded_ct_is_held_out_by_the_volume_that_a_row_describes(corrections, tmp_path):
+    (tmp_path / "volume.nii").write_text("test")
+    Description(volume="volume.nii").write(tmp_path / "row.ct.json")
+    texts = {"section": "findings", "reads": "ct", "draft": "Draft.", "corrected": TEXT}
+    for case in ("test", "else"):
+        (tmp_path / f"{case}.nii").write_text(case)
+        study = Study("", image_names=(f"{case}.nii",), folder=tmp_path)
+        CorrectionFolder(corrections).save([Correction(case=case, study=study, **texts)])
+    table = [Study("1", split="test", image_names=("row.ct.json",), folder=tmp_path)]
+    assert [pair.id for pair in corrected_pairs(corrections, "findings", "ct", table)[0]] == [
+        "else"
+    ]
+
+
+def test_the_printed_command_names_the_table_where_align_can_use_it(
+    base_checkpoint, summariser, phantom_table, corrections, monkeypatch, capsys
+):
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    models = [base_checkpoint, summariser]
+    radwright.serve(models, table=phantom_table, split="test", corrections=corrections, port=0)
+    lines = [
+        shlex.split(line) for line in capsys.readouterr().err.splitlines() if "--pairs" in line
+    ]
+    # The table has no impressions.
+    assert [words[3] for words in lines] == [str(phantom_table), str(corrections)]
+
+
 def test_a_summariser_learns_its_own_section(client, summariser, corrections, image, tmp_path):
     correct(client, {"findings": TEXT, "impression": "Cardiomegaly."}, image)
     correct(client, {"impression": "No evidence of pneumonia."}, findings="The lungs are clear.")
@@ -159,11 +222,13 @@ def test_a_summariser_learns_its_own_section(client, summariser, corrections, im
     assert stage["samples"] == stage["corrections"]["likelier"] == 2
 
 
-def test_corrections_follow_a_table_that_has_moved(generator, phantom_table, corrections, tmp_path):
+def test_corrections_follow_a_table_that_has_moved(
+    generator, phantom_table, corrections, tmp_path, capsys
+):
     table = shutil.copytree(phantom_table.parent, tmp_path / "before") / phantom_table.name
     study = read_studies(table).in_split("train")[0]
     with client_of([generator], corrections, table) as client:
-        correct(client, {"findings": study.findings}, study=study.id)
+        correct(client, {"findings": f"{study.findings} Zebra."}, study=study.id)
     moved = table.parent.rename(tmp_path / "after") / table.name
 
     with pytest.raises(radwright.UserError, match="Missing image"):
@@ -171,6 +236,13 @@ def test_corrections_follow_a_table_that_has_moved(generator, phantom_table, cor
     aligned = radwright.align(generator, moved, tmp_path / "out", pairs=corrections, settings=FP32)
     assert last_stage(aligned)["corrections"]["likelier"] == 1
     assert "val/score" in last_stage(aligned)["kept"]
+    notes = capsys.readouterr().err
+    assert "no val rows" not in notes
+    assert "1 of 1 corrections have words outside the model's vocabulary" in notes
+    for checkpoint, when in ((generator, "before"), (aligned, "after")):
+        draft = radwright.generate(checkpoint, moved, split="train", settings=FP32)[study.id]
+        stated, wanted = stated_findings([draft, study.findings], load_labeler())
+        assert last_stage(aligned)["corrections"][f"agreed_{when}"] == (stated == wanted)
     assert (aligned / "clinical.json").read_text() == (generator / "clinical.json").read_text()
 
 

@@ -116,6 +116,9 @@ def test_too_many_files_are_refused(client, image):
         ("drafts", {"data": {"study": "Secret"}}, "No study"),
         ("drafts", {"data": {"files": "Secret"}}, "files"),
         ("drafts", {"json": {"findings": "Secret."}}, "Send a form"),
+        ("drafts", {"files": [("files", ("Secret.nii", b"Secret"))] * 9}, "not an X-ray"),
+        ("drafts", {"files": {"file": ("Secret.png", b"Secret")}}, "No field called files"),
+        ("impressions", {"data": {"findings": "Secret."}}, "Send application/json"),
         ("impressions", {"json": {"findings": ["Secret"]}}, "findings"),
         ("corrections", {"data": {"drafts": '[{"corrected": "Secret"}]'}}, "drafts.0.seal"),
     ],
@@ -130,7 +133,7 @@ def test_bad_input_gets_its_cause_and_is_not_quoted(client, corrections, endpoin
 
 def test_a_crash_is_logged_without_its_message(client, monkeypatch, caplog):
     report = "Secret."
-    monkeypatch.setattr(Desk, "summarise", lambda _, findings, __: float(findings))
+    monkeypatch.setattr(Desk, "summarise", lambda _, findings, *__: float(findings))
     answer = client.post("/api/impressions", json={"findings": report})
     assert answer.status_code == 500
     assert "ValueError" in caplog.text

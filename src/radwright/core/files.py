@@ -67,8 +67,11 @@ def _check_writable(path: Path) -> None:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a draft path for a file or folder, which takes the place of `path` on success."""
+def atomic(path: Path, mode: int | None = None) -> Iterator[Path]:
+    """Yield a draft path for a file or folder, which takes the place of `path` on success.
+
+    It gets the permissions `mode`, or else those of what it replaces.
+    """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     with _scratch_beside(path) as scratch:
@@ -81,7 +84,9 @@ def atomic(path: Path) -> Iterator[Path]:
             ):
                 raise OSError(int(code[1]), os.strerror(int(code[1])), str(path)) from None
             raise
-        if path.exists():
+        if mode is not None:
+            draft.chmod(mode)
+        elif path.exists():
             shutil.copymode(path, draft)  # what the user made private stays so
         for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
             with file.open("r+b") as written:

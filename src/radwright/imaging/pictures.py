@@ -34,6 +34,11 @@ def stretched(values: NDArray[Any], extremes: NDArray[Any]) -> NDArray[np.float3
     return np.asarray((values - extremes.min()) * (255 / (float(np.ptp(extremes)) or 1)))
 
 
+def windowed(plane: NDArray[Any], window: tuple[float, float]) -> Image.Image:
+    """A CT's plane, from black at the window's lower Hounsfield value to white at its upper."""
+    return Image.fromarray(np.interp(plane, window, (0, 255)).astype(np.uint8))
+
+
 def data_url(picture: Image.Image, quality: int) -> str:
     """As a grey JPEG, for a browser."""
     grey, file = picture.convert("L"), BytesIO()

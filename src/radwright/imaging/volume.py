@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from radwright.core.cache import digest
 from radwright.core.errors import Problems
-from radwright.core.progress import note
 from radwright.imaging.ct.description import Description
 from radwright.imaging.ct.grid import Grid
 from radwright.imaging.ct.scan import AIR, Scan
@@ -32,6 +31,7 @@ __all__ = [
     "is_volume",
     "read_volume",
     "volume_digest",
+    "volume_of",
     "write_nifti",
 ]
 
@@ -55,6 +55,14 @@ def is_volume(path: Path) -> bool:
             with dicom.parsing():
                 return bool(dicom.read_header(path).get("Modality") == "CT")
     return False
+
+
+def volume_of(path: Path) -> Path:
+    """What a description names. Any other path, or one that cannot be read, stands for itself."""
+    with suppress(Fault):
+        if is_description(path):
+            return Description.read(path).volume
+    return path
 
 
 def read_volume(path: Path, grid: Grid) -> NDArray[np.float32]:
@@ -82,8 +90,11 @@ def volume_digest(path: Path) -> str:
     )
 
 
-def check_volumes(studies: Sequence[Study], problems: Problems) -> None:
-    """Check every volume's headers, length and units, so that none fails hours into training."""
+def check_volumes(studies: Sequence[Study], problems: Problems) -> list[str]:
+    """Check every volume's headers, length and units, so that none fails hours into training.
+
+    Returns warnings about those that can be used all the same.
+    """
     for study in studies:
         if len(study.image_names) > 1:
             remedy = "Give each volume its own row. For DICOM slices, name their folder."
@@ -99,17 +110,19 @@ def check_volumes(studies: Sequence[Study], problems: Problems) -> None:
             short.append(path)
 
     check_files(single, problems, check, "Checking volumes")
+    warnings = []
     if uneven:
-        note(
+        warnings.append(
             f"Volumes with uneven or missing slices, which are interpolated: {len(uneven):,}, "
             f"such as {min(uneven)}."
         )
     if short:
-        note(
+        warnings.append(
             f"Warning: volumes that cover under {_SHORTEST_CHEST_MM} mm, less than a chest: "
             f"{len(short):,}, such as {min(short)}. The model takes the rest for air, and reports "
             "on it all the same. Export the whole series."
         )
+    return warnings
 
 
 def write_nifti(path: Path, hounsfield: NDArray[Any], spacing: tuple[float, float, float]) -> None:

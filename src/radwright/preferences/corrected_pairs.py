@@ -1,12 +1,13 @@
 """Saved corrections as preference pairs: the corrected text is chosen, and the draft rejected."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from radwright.core.errors import UserError
 from radwright.core.progress import note
-from radwright.preferences.corrections import content_digest, image_files, read_corrections
+from radwright.imaging.identity import content_digest, content_size, person_marks
+from radwright.preferences.corrections import Correction, read_corrections, words_digest
 from radwright.preferences.pair import Pair
 from radwright.studies.study import Study
 
@@ -22,7 +23,9 @@ def corrected_pairs(
     changed = {c.case: c for c in suited if c.changes_draft}
     rows = {(row.id, row.image_names): row for row in table}
     studies = {case: _located(c.study, folder, rows) for case, c in changed.items()}
-    held_out = _held_out(studies, table, by_text=reads == "text")
+    held_out = _held_out(studies, table)
+    if reads == "text":
+        held_out |= _with_held_out_findings(changed, table)
     reasons = {
         "for another section or kind of model": len(saved) - len(suited),
         "that leave the draft as it was": len(suited) - len(changed),
@@ -49,35 +52,33 @@ def _located(study: Study, folder: Path, rows: dict[tuple[str, tuple[str, ...]],
     return replace(study, folder=row.folder) if row and has_moved else study
 
 
-def _held_out(studies: dict[str, Study], table: Sequence[Study], *, by_text: bool) -> set[str]:
+def _held_out(studies: Mapping[str, Study], table: Sequence[Study]) -> set[str]:
     rows = [row for row in table if row.split in _HELD_OUT]
-    marks = {mark for row in rows for mark in _marks(row, by_text)}
-    # Stock findings that a training row has too are no one's in particular.
-    marks -= {("findings", _words(row)) for row in table if row.split == "train"}
+    marks = {mark for row in rows for mark in person_marks(row)}
     # An upload is known by its content. Only images of the same size are read.
-    sizes = {_size(image) for study in studies.values() for image in study.images} - {0}
-    alike = (image for row in rows for image in row.images if sizes and _size(image) in sizes)
+    sizes = {content_size(image) for study in studies.values() for image in study.images} - {0}
+    alike = (
+        image for row in rows for image in row.images if sizes and content_size(image) in sizes
+    )
     contents = set(map(content_digest, alike))
     return {
         case
         for case, study in studies.items()
         if study.split in _HELD_OUT
-        or not marks.isdisjoint(_marks(study, by_text))
+        or not marks.isdisjoint(person_marks(study))
         or (contents and not contents.isdisjoint(map(content_digest, study.images)))
     }
 
 
-def _marks(study: Study, by_text: bool) -> Iterator[tuple[str, ...]]:
-    if study.has_patient:
-        yield "patient", study.patient
-    if by_text:
-        yield "findings", _words(study)
-        yield "row", study.id, _words(study)
-
-
-def _words(study: Study) -> str:
-    return " ".join(study.findings.lower().split())
-
-
-def _size(image: Path) -> int:
-    return sum(file.stat().st_size for file in image_files(image))
+def _with_held_out_findings(cases: Mapping[str, Correction], table: Sequence[Study]) -> set[str]:
+    """Before they were edited, or after."""
+    rows = {(r.id, words_digest(r.findings)) for r in table if r.split in _HELD_OUT and r.findings}
+    # Stock findings that a training row has too are no one's in particular.
+    stock = {words_digest(row.findings) for row in table if row.split == "train"}
+    particular = {words for _, words in rows} - stock
+    return {
+        case
+        for case, correction in cases.items()
+        for words in (correction.origin, words_digest(correction.study.findings))
+        if words in particular or (correction.study.id, words) in rows
+    }

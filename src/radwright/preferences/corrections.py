@@ -5,12 +5,11 @@ images/DIGEST/             the uploaded files of saved cases
 incoming/                  uploads whose requests are still being answered
 """
 
-import hashlib
 import hmac
 import os
 import secrets
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -34,9 +33,27 @@ class _Format(BaseModel):
     format_version: int = FORMAT_VERSION
 
 
+class Stored(BaseModel, frozen=True):
+    """What a reader is shown of a saved correction."""
+
+    saved: str | None = Field(None, description="The latest correction of this case and section.")
+    saved_findings: str | None = Field(None, description="The findings that it sums up.")
+
+
+class Conflict(UserError):
+    """A save would replace a correction that its sender has not seen."""
+
+    def __init__(self, stored: Mapping[str, Stored]) -> None:
+        super().__init__(
+            "Another correction of this case has been saved since it was drafted, so this one was "
+            "not. To replace it, send each draft again with the values in stored."
+        )
+        self.stored = stored
+
+
 class Correction(_Format):
     case: str
-    """A name for the table's row, or for the content of an upload or of pasted findings."""
+    """A name for the table's row, for the content of an upload, or for one paste of findings."""
     section: str
     reads: str
     """What the draft was written from: xray, ct or text."""
@@ -44,11 +61,17 @@ class Correction(_Format):
     corrected: str
     study: Study
     """What the model reads. Its folder is absolute, or relative to the corrections."""
+    origin: str = ""
+    """The `words_digest` of the case's findings before any edit."""
     saved_at: datetime = Field(default_factory=partial(datetime.now, UTC))
 
     @property
     def changes_draft(self) -> bool:
         return self.corrected.split() != self.draft.split()
+
+    @property
+    def stored(self) -> Stored:
+        return Stored(saved=self.corrected, saved_findings=self.study.findings or None)
 
 
 class CorrectionFolder:
@@ -72,16 +95,26 @@ class CorrectionFolder:
         """Proves that a draft was written here, so that no server need remember its drafts."""
         return hmac.new(self._key, "\0".join(parts).encode(), "sha256").hexdigest()
 
-    def saved(self, case: str, section: str) -> Correction | None:
-        return _read(self._file(case, section))
+    def stored(self, case: str, section: str) -> Stored:
+        correction = _read(self._file(case, section))
+        return correction.stored if correction else Stored()
 
-    def save(self, corrections: Sequence[Correction]) -> None:
-        """They are on the disk when this returns."""
+    def save(
+        self, corrections: Sequence[Correction], seen: Mapping[str, Stored] = {}
+    ) -> list[Correction]:
+        """Each may replace what was `seen` of its section, or itself, as when a save is repeated.
+
+        Returns them as they are on the disk.
+        """
         with self._lock:
+            stored = {c.section: self.stored(c.case, c.section) for c in corrections}
             for correction in corrections:
-                with atomic(self._file(correction.case, correction.section)) as draft:
-                    draft.write_text(correction.model_dump_json(indent=1) + "\n", "utf-8")
+                known = Stored(), seen.get(correction.section), correction.stored
+                if stored[correction.section] not in known:
+                    raise Conflict(stored)
+            written = [self._write(correction) for correction in corrections]
             _flush(self.path / _SAVED)
+        return written
 
     def keep_images(self, case: str, upload: Study) -> Path:
         """Copy an upload's folder, and return where to, relative to the corrections."""
@@ -103,6 +136,16 @@ class CorrectionFolder:
             folder.mkdir(mode=0o700)
             yield folder
 
+    def _write(self, correction: Correction) -> Correction:
+        file = self._file(correction.case, correction.section)
+        earlier = _read(file)
+        # A model that has learnt a correction drafts it, and saving that must not erase the pair.
+        if earlier and earlier.changes_draft and earlier.stored == correction.stored:
+            correction = correction.model_copy(update={"draft": earlier.draft})
+        with atomic(file) as draft:
+            draft.write_text(correction.model_dump_json(indent=1) + "\n", "utf-8")
+        return correction
+
     def _file(self, case: str, section: str) -> Path:
         return self.path / _SAVED / f"{case}.{section}.json"
 
@@ -118,19 +161,10 @@ def read_corrections(path: StrPath) -> list[Correction]:
     return [correction for correction in found if correction]
 
 
-def image_files(image: Path) -> list[Path]:
-    """The file itself, the slices in a series' folder, or none if it is missing."""
-    return list(filter(Path.is_file, [image, *image.rglob("*")]))
-
-
-def content_digest(image: Path) -> str:
-    """The same for a copy, whatever its files are called."""
-    return digest(sorted(map(_file_digest, image_files(image))))
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def words_digest(findings: str) -> str:
+    """The same whatever their case and spacing. Empty if there are none."""
+    words = findings.lower().split()
+    return digest(words) if words else ""
 
 
 def _read(file: Path) -> Correction | None:

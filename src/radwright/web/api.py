@@ -8,8 +8,11 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from radwright.core.errors import UserError
 from radwright.core.version import __version__
+from radwright.models.interface import Input
+from radwright.preferences.corrections import Stored
 from radwright.studies.limits import MOST_CHARACTERS
 from radwright.web.guard import API, Limits
+from radwright.workflows.serving.cases import CASE_NAME
 from radwright.workflows.serving.desk import Desk, Drafts, Edit
 from radwright.workflows.serving.drafts import NOTICE, Draft
 
@@ -22,6 +25,10 @@ _EDITS: TypeAdapter[list[Edit]] = TypeAdapter(
 
 class Refusal(BaseModel):
     detail: str = Field(description="The cause and the remedy.")
+
+
+class Conflicting(Refusal):
+    stored: dict[str, Stored] = Field(description="By section: what the other save left.")
 
 
 class Model(BaseModel):
@@ -63,11 +70,14 @@ class CorrectionForm(CaseForm):
 class Findings(BaseModel):
     findings: str = Field(min_length=1, max_length=MOST_CHARACTERS)
     study: str = Field("", description="The id of a study in the table, for its indication.")
+    case: str = Field("", pattern=CASE_NAME, description="Or the case of an earlier draft.")
+    reads: Input = Field("text", description="That case's, which picks the label set.")
 
 
 class Saved(BaseModel):
     sections: list[str]
     changed: list[str] = Field(description="Those that differ from their drafts, and make pairs.")
+    stored: dict[str, Stored] = Field(description="By section. Put it in a draft to save it again.")
 
 
 def api_of(desk: Desk, limits: Limits) -> APIRouter:
@@ -80,7 +90,7 @@ def api_of(desk: Desk, limits: Limits) -> APIRouter:
         responses=refusals,
         form_limits={"max_files": _MOST_SLICES, "max_fields": 8, "max_part_size": _MOST_TEXT_BYTES},
     )
-    rows = list(desk.studies.values())
+    rows = list(desk.worklist.studies.values())
 
     @api.get("/service")
     def service() -> Service:
@@ -106,9 +116,11 @@ def api_of(desk: Desk, limits: Limits) -> APIRouter:
     @api.post("/impressions")
     def summarise(given: Findings) -> Draft:
         """Draft an impression, as from findings that have been corrected."""
-        return desk.summarise(given.findings, given.study)
+        return desk.summarise(given.findings, given.study, given.case, given.reads)
 
-    @api.post("/corrections")
+    conflict = {"model": Conflicting, "description": "Another save came first."}
+
+    @api.post("/corrections", responses={409: conflict})
     def save(form: Annotated[CorrectionForm, Form(media_type="multipart/form-data")]) -> Saved:
         """Save corrections, with the files, study or findings that were drafted.
 
@@ -119,9 +131,10 @@ def api_of(desk: Desk, limits: Limits) -> APIRouter:
         except ValidationError as error:
             faults = [fault | {"loc": ("drafts", *fault["loc"])} for fault in error.errors()]
             raise RequestValidationError(faults) from None
-        with desk.case(form.files, form.study, form.findings) as case:
+        with desk.case(form.files, form.study, form.findings, edits[0].case) as case:
             saved = desk.save(case, edits, form.findings)
+        stored = {correction.section: correction.stored for correction in saved}
         changed = [correction.section for correction in saved if correction.changes_draft]
-        return Saved(sections=[correction.section for correction in saved], changed=changed)
+        return Saved(sections=list(stored), changed=changed, stored=stored)
 
     return api

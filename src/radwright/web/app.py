@@ -1,5 +1,6 @@
 """The API, the pages and the error messages, behind the guard."""
 
+import errno
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -13,13 +14,15 @@ from fastapi.staticfiles import StaticFiles
 
 from radwright.core.errors import UserError
 from radwright.core.version import __version__
+from radwright.preferences.corrections import Conflict
 from radwright.web.access import Access
-from radwright.web.api import api_of
+from radwright.web.api import Conflicting, api_of
 from radwright.web.guard import Guard, Limits, refusal
 from radwright.workflows.serving.desk import Desk
 from radwright.workflows.serving.drafts import NOTICE
 
 _STATIC = Path(__file__).with_name("static")
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO)
 
 
 def create_app(desk: Desk, access: Access, limits: Limits) -> Guard:
@@ -46,6 +49,7 @@ def create_app(desk: Desk, access: Access, limits: Limits) -> Guard:
         exception_handlers={
             413: too_large,
             UserError: _user_error,
+            Conflict: _conflict,
             RequestValidationError: _invalid_request,
             OSError: _disk_error,
             Exception: _crash,
@@ -64,13 +68,21 @@ async def _user_error(_: Request, error: UserError) -> JSONResponse:
     return refusal(422, str(error))
 
 
+async def _conflict(_: Request, error: Conflict) -> JSONResponse:
+    return JSONResponse(Conflicting(detail=str(error), stored=dict(error.stored)).model_dump(), 409)
+
+
 async def _invalid_request(_: Request, error: RequestValidationError) -> JSONResponse:
     """FastAPI's own answer would quote the input."""
+    if isinstance(error.body, bytes):  # it was not parsed
+        return refusal(422, "This request takes JSON. Send application/json. See /docs.")
     faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors())
     return refusal(422, f"{' '.join(dict.fromkeys(faults))} See /docs.")
 
 
 async def _disk_error(_: Request, error: OSError) -> JSONResponse:
+    if error.errno not in _DISK_FAULTS:
+        raise error  # to be logged, as any other crash is
     return refusal(507, f"The server's disk failed ({error.strerror}). Mend it, and try again.")
 
 

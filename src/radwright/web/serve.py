@@ -60,9 +60,10 @@ def serve(
                 server_header=False,
             )
             note(f"Corrections are saved in {corrections}. To learn from them:")
-            for name in names:
-                note(f"  {_align_command(name, corrections)}")
-            note("Give the training table as its TABLE, if you have it, to keep val and test out.")
+            for reads, drafter in desk.drafters.items():
+                training = table if reads in desk.worklist.trainable else None
+                note(f"  {_align_command(drafter.name, training, corrections)}")
+            note("Its TABLE should be the one that you trained on, to keep val and test out.")
             if not access.is_local:
                 note("Warning: HTTP shows reports and the token to the network. Put TLS in front.")
             with _no_notes(), suppress(KeyboardInterrupt):
@@ -88,14 +89,15 @@ def _url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _align_command(checkpoint: str, corrections: StrPath) -> str:
+def _align_command(checkpoint: str, table: StrPath | None, corrections: StrPath) -> str:
     folder, output = os.fspath(corrections), f"{Path(checkpoint.removeprefix('hub:'))}-corrected"
-    return shlex.join(["radwright", "align", checkpoint, folder, "--pairs", folder, "-o", output])
+    source = os.fspath(table or folder)
+    return shlex.join(["radwright", "align", checkpoint, source, "--pairs", folder, "-o", output])
 
 
 @contextmanager
 def _no_notes() -> Iterator[None]:
-    """Notes name files. They are thrown away, as a quiet console could not capture them."""
+    """Notes name files, and the progress bars of several requests would cross."""
     with Path(os.devnull).open("w") as console.file:
         try:
             yield

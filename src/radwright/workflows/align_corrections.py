@@ -13,7 +13,10 @@ from radwright.core.files import StrPath
 from radwright.core.progress import note
 from radwright.core.settings import Overrides
 from radwright.labels import load_labeler
+from radwright.labels.revision import stated_findings
 from radwright.models.checkpoint import Checkpoint
+from radwright.models.vocabulary import Vocabulary
+from radwright.models.word_model import WordModel
 from radwright.preferences.corrected_pairs import corrected_pairs
 from radwright.preferences.pair import Pair
 from radwright.studies.table import StudyTable
@@ -23,6 +26,7 @@ from radwright.training.settings import METHODS, ON_POLICY, AlignSettings
 from radwright.training.validation import SCORE, Validation
 from radwright.workflows.align_pairs import learn_pairs, pair_schedule
 from radwright.workflows.corpus import Corpus
+from radwright.workflows.generated import reports_by_id
 from radwright.workflows.inputs import check_inputs
 from radwright.workflows.job import Job
 from radwright.workflows.methods import PAPER_METHOD, used_settings
@@ -58,6 +62,8 @@ class Corrections:
         problems = Problems(folder)
         check_inputs(studies, model.reads, problems)
         problems.raise_if_any()
+        if isinstance(model, WordModel):
+            _note_unknown_words(model.vocabulary, pairs)
         schedule = pair_schedule(model, method, preset, len(pairs), overrides)
         if preset != "paper":
             overrides = {**_for_corrections(schedule, len(pairs)), **overrides}
@@ -65,10 +71,16 @@ class Corrections:
         return cls(method, pairs, replace(empty_corpus(folder, policy), train=studies), schedule)
 
     def run(self, policy: Checkpoint, corpus: Corpus, job: Job) -> Sequence[Pair]:
-        before = _val_figures(policy, corpus)
+        policy.model.freeze_for_alignment()
+        before, agreed = _val_figures(policy, corpus), self._count_agreeing(policy, job.seed)
         objective = learn_pairs(policy, self.corrected, self.method, self.pairs, self.schedule, job)
         likelier = _count_likelier(objective)
         note(f"{likelier:,} of {len(self.pairs):,} corrected texts are now likelier.")
+        agree = self._count_agreeing(policy, job.seed)
+        note(
+            f"Drafts that state exactly the corrected findings: {agreed:,} of {len(self.pairs):,} "
+            f"before, and {agree:,} now."
+        )
         if after := _val_figures(policy, corpus):
             note(
                 f"The val score of {corpus.table.path} went from {before[SCORE]:.3f} to "
@@ -76,12 +88,21 @@ class Corrections:
             )
         if policy.clinical and policy.decoding.clinical:
             note(
-                "The clinical decoder is unchanged, and still revises each draft. "
-                "To see the model's own, --set decoding.clinical=false."
+                "The clinical decoder is unchanged, and still decides which findings a draft "
+                "states. To move it, add the corrected reports to the table, and align on that."
             )
+        counts = {"likelier": likelier, "agreed_before": agreed, "agreed_after": agree}
         stage = policy.stages[-1]
-        stage |= {"kept": stage["kept"] | after, "corrections": {"likelier": likelier}}
+        stage |= {"kept": stage["kept"] | after, "corrections": counts}
         return self.pairs
+
+    def _count_agreeing(self, policy: Checkpoint, seed: int) -> int:
+        """The cases whose drafts state the findings of their corrections, and no other."""
+        drafts = reports_by_id(policy, self.corrected.train, seed)
+        labeler = load_labeler(labels=self.corrected.labels)
+        stated = stated_findings([drafts[pair.id] for pair in self.pairs], labeler)
+        wanted = stated_findings([pair.chosen for pair in self.pairs], labeler)
+        return sum(ours == theirs for ours, theirs in zip(stated, wanted, strict=True))
 
 
 def empty_corpus(folder: StrPath, policy: Checkpoint) -> Corpus:
@@ -99,6 +120,14 @@ def _check_request(method: str, overrides: Overrides) -> None:
         raise UserError(f"Learning from corrections does not use {unused}. Drop it.")
 
 
+def _note_unknown_words(vocabulary: Vocabulary, pairs: Sequence[Pair]) -> None:
+    if count := sum(vocabulary.unknown in vocabulary.encode(pair.chosen) for pair in pairs):
+        note(
+            f"{count:,} of {len(pairs):,} corrections have words outside the model's vocabulary, "
+            "which only training anew can add."
+        )
+
+
 def _for_corrections(usual: AlignSettings, pair_count: int) -> Overrides:
     epoch_steps = math.ceil(pair_count / usual.batch_size)
     return {
@@ -110,7 +139,6 @@ def _for_corrections(usual: AlignSettings, pair_count: int) -> Overrides:
 def _val_figures(policy: Checkpoint, corpus: Corpus) -> dict[str, float]:
     if not corpus.val:
         return {}
-    policy.model.freeze_for_alignment()
     policy.model.cache_features(corpus.val)
     labeler = load_labeler(labels=corpus.labels)
     return Validation(policy.model, corpus.val, corpus.section, labeler, policy.decoding)()

@@ -10,6 +10,7 @@ from radwright.core.errors import Problems, UserError
 from radwright.core.files import StrPath
 from radwright.core.progress import note
 from radwright.core.settings import Overrides
+from radwright.imaging.identity import person_marks
 from radwright.labels import load_labeler
 from radwright.metrics.truth import check_true_labels
 from radwright.studies.splits import SPLITS
@@ -123,10 +124,8 @@ def checked_stages(tables: Sequence[StudyTable], section: str, reads: "Input") -
     stages = []
     for corpus in corpora:
         others = (s for other in corpora if other is not corpus for s in other.table.studies)
-        held_out = {mark for study in others if study.split != "train" for mark in _marks(study)}
-        train = [
-            study for study in corpus.train if not held_out or held_out.isdisjoint(_marks(study))
-        ]
+        held_out = {mark for s in others if s.split != "train" for mark in person_marks(s)}
+        train = [s for s in corpus.train if not held_out or held_out.isdisjoint(person_marks(s))]
         if shared := len(corpus.train) - len(train):
             message = (
                 f"{shared:,} training rows of {corpus.table.path} share a patient or an image with "
@@ -137,9 +136,3 @@ def checked_stages(tables: Sequence[StudyTable], section: str, reads: "Input") -
             note(f"{message} They are left out.")
         stages.append(replace(corpus, train=train))
     return stages
-
-
-def _marks(study: Study) -> list[str]:
-    """What shows that rows of two tables are of one person."""
-    patient = [study.patient] if study.has_patient else []
-    return [*patient, *(str(path.resolve()) for path in study.images)]

@@ -5,8 +5,10 @@ import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from radwright.core import processes
 from radwright.core.errors import Problems, UserError, shown
 from radwright.core.files import StrPath
 from radwright.imaging.formats import is_description
@@ -15,7 +17,7 @@ from radwright.studies.limits import MOST_CHARACTERS, check_length
 from radwright.studies.sections import split_sections
 from radwright.studies.study import Study
 from radwright.studies.submissions import read_radsum23, read_rexrank
-from radwright.studies.table import read_studies
+from radwright.studies.table import StudyTable, read_studies
 from radwright.studies.table_files import LIST_SEPARATOR, SUFFIXES
 from radwright.workflows.inputs import check_inputs, input_column
 
@@ -44,15 +46,15 @@ def read_inputs(
     found = [study_of_report(str(number), text) for number, text in enumerate(texts, 1)]
     for name in names:
         if name in tables:
-            found += rows_of(name, reads, split)
+            found += _rows_of(name, reads, split)
         elif is_rexrank(name, reads):
             found += read_rexrank(name, image_root or Path(name).parent)
         elif reads != "text":
             found.append(Study(name, image_names=tuple(name.split(LIST_SEPARATOR))))
         elif Path(name).suffix.lower() == ".tok":
             found += read_radsum23(name)
-        else:
-            found.append(_study_of_file(name))
+        else:  # standard input can be read only once
+            found.append(processes.from_first(partial(_study_of_file, name)))
 
     studies: dict[str, Study] = {}
     problems = Problems(", ".join(tables) or "The input")
@@ -103,12 +105,15 @@ def _shown_path(name: str) -> str:
     return name if name.lower().endswith(".txt") or os.path.exists(name) else shown(name)  # noqa: PTH110
 
 
-def rows_of(path: StrPath, reads: Input | None, split: str | None) -> list[Study]:
-    table = read_studies(path, [input_column(reads)] if reads else [])
-    if split or "split" in table.cells.columns:
-        return table.in_split(split)
-    # Some models treat training rows differently, and a split that was dealt here marks none.
-    return [replace(study, split="") for study in table.studies]
+def _rows_of(path: StrPath, reads: Input, split: str | None) -> list[Study]:
+    table = read_studies(path, [input_column(reads)])
+    rows = table.in_split(split)
+    return rows if shows_splits(table, split) else [replace(row, split="") for row in rows]
+
+
+def shows_splits(table: StudyTable, split: str | None) -> bool:
+    """Some models treat training rows differently, and a split that was dealt here marks none."""
+    return bool(split) or "split" in table.cells.columns
 
 
 def study_of_report(name: str, report: str) -> Study:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from radwright.core.errors import Problems, UserError
+from radwright.core.progress import note
 from radwright.imaging.volume import check_volumes, is_volume
 from radwright.imaging.xray import check_images
 from radwright.studies.study import Study
@@ -32,8 +33,15 @@ def input_column(reads: "Input") -> str:
 
 
 def check_inputs(studies: Sequence[Study], reads: "Input", problems: Problems) -> None:
-    if reads != "text":
-        (check_volumes if reads == "ct" else check_images)(studies, problems)
+    for warning in check_quietly(studies, reads, problems):
+        note(warning)
+
+
+def check_quietly(studies: Sequence[Study], reads: "Input", problems: Problems) -> list[str]:
+    """Returns the warnings that `check_inputs` prints."""
+    if reads == "xray":
+        check_images(studies, problems)
+    return check_volumes(studies, problems) if reads == "ct" else []
 
 
 def label_set_for(reads: "Input") -> str | None:

@@ -6,6 +6,7 @@ from radwright.core import processes
 from radwright.core.progress import note
 from radwright.labels import load_labeler
 from radwright.models.checkpoint import Checkpoint
+from radwright.preferences.corrections import holds_corrections
 from radwright.training.loop import fit
 from radwright.training.objectives import Objective
 from radwright.training.settings import ON_POLICY, AlignSettings, LoopSettings
@@ -38,7 +39,7 @@ def run_stage(
             checkpoint.decoding,
             holds_length=method == ON_POLICY,
         )
-    else:
+    elif not holds_corrections(corpus.table.path):
         note(f"{corpus.table.path} has no val rows, so the last epoch will be kept.")
     copies = f", in {processes.count()} processes" if processes.count() > 1 else ""
     note(

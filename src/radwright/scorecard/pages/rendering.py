@@ -32,10 +32,8 @@ def pairs_page(casebook: Casebook, notes: Sequence[str] = ()) -> str:
 
 def write_page(path: Path, page: str) -> None:
     """Only its owner may read it."""
-    with atomic(path) as draft:
+    with atomic(path, mode=_OWNER_ONLY) as draft:
         draft.write_text(page + "\n", "utf-8", errors="replace")  # a file's name may be no text
-        draft.chmod(_OWNER_ONLY)
-        path.resolve().unlink(missing_ok=True)  # or the page would inherit its permissions
     note(f"Wrote {path}, which holds patient data.")
 
 

@@ -8,15 +8,14 @@ import numpy as np
 from PIL import Image
 
 from radwright.core.progress import note, progress
-from radwright.imaging.pictures import data_url
+from radwright.imaging.pictures import data_url, windowed
 from radwright.imaging.threads import in_threads
 from radwright.imaging.volume import AIR, Grid, is_volume, read_volume
 from radwright.imaging.xray import read_picture
 from radwright.scorecard.pages.cases import Thumbnail
 from radwright.studies.study import Study
 
-MOST_VIEWS = 2
-
+_VIEWS_SHOWN = 2
 _SIDE = 320
 _QUALITY = 70
 _THREADS = 4  # each may hold a large X-ray
@@ -28,7 +27,7 @@ _CT_CAPTION = "Axial and coronal, lung window"
 
 def thumbnails(studies: Sequence[Study]) -> list[list[Thumbnail]]:
     """Those of each study's first views."""
-    paths = list(dict.fromkeys(path for study in studies for path in study.images[:MOST_VIEWS]))
+    paths = list(dict.fromkeys(path for study in studies for path in study.images[:_VIEWS_SHOWN]))
     made = {}
     with progress("Thumbnails", len(paths)) as advance:
         for path, thumbnail in zip(paths, in_threads(_thumbnail, paths, _THREADS), strict=True):
@@ -38,7 +37,7 @@ def thumbnails(studies: Sequence[Study]) -> list[list[Thumbnail]]:
         note(
             f"The page lacks {unread:,} of {len(paths):,} images, which are missing or unreadable."
         )
-    return [[made[path] for path in study.images[:MOST_VIEWS]] for study in studies]
+    return [[made[path] for path in study.images[:_VIEWS_SHOWN]] for study in studies]
 
 
 def _thumbnail(path: Path) -> Thumbnail:
@@ -57,6 +56,6 @@ def _slices(path: Path) -> Image.Image:
     levels = np.quantile(scanned, [0.25, 0.5, 0.75]).round().astype(int)
     sheet = Image.new("L", (_SIDE, _SIDE))
     for place, plane in enumerate([*volume[levels], volume[:, _TILE // 2]]):
-        tile = Image.fromarray(np.interp(plane, _LUNG_WINDOW, (0, 255)).astype(np.uint8))
+        tile = windowed(plane, _LUNG_WINDOW)
         sheet.paste(tile.resize((_TILE, _TILE)), (place % 2 * _TILE, place // 2 * _TILE))
     return sheet

@@ -24,6 +24,6 @@ async function request(path, options) {
     throw new Error("The server did not answer. Start it again, and repeat this: your edits stay here.");
   });
   const answer = await response.json().catch(() => ({ detail: response.statusText }));
-  if (!response.ok) throw Object.assign(new Error(answer.detail), { status: response.status });
+  if (!response.ok) throw Object.assign(new Error(answer.detail), { status: response.status, answer });
   return answer;
 }

@@ -9,13 +9,19 @@ const INPUTS = {
   ct: ["a CT", "CT: a NIfTI volume, or a DICOM series"],
 };
 
+const MOST_NAMES = 4;
+
 let service;
 let source = {}; // the form fields that name the open case
+let reads; // xray, ct or text
 let sections = [];
+let summarised; // the findings that the impression was drafted from
 let studyNumber = 0;
 let busy = false;
 
 const hasUnsavedEdits = () => sections.some((section) => section.isUnsaved);
+const isStudy = (number) => Number.isInteger(number) && number >= 1 && number <= service.study_count;
+const shownNumber = () => Number(location.hash.slice(1));
 const mayLeaveCase = () => !hasUnsavedEdits() || confirm("Discard your unsaved edits?");
 
 /** Do one thing at a time, and say how it went. `work` returns the message for success. */
@@ -44,21 +50,22 @@ function setBusy(state) {
 
 async function start() {
   service = await send("service").catch((error) => {
-    if (error.status !== 401 || byId("token").value) throw error;
+    if (error.status !== 401) throw error;
+    if (byId("token").value) throw new Error("Wrong token. Type the server's RADWRIGHT_TOKEN.");
   });
   byId("sign-in").hidden = Boolean(service);
   if (!service) return byId("token").focus();
-  const reads = service.models.map((model) => model.reads);
-  const inputs = reads.filter((kind) => kind in INPUTS).map((kind) => INPUTS[kind]);
+  const served = service.models.map((model) => model.reads);
+  const inputs = served.filter((kind) => kind in INPUTS).map((kind) => INPUTS[kind]);
   byId("wanted").textContent = `Drop ${inputs.map(([name]) => name).join(" or ")}`;
   byId("formats").textContent = inputs.map(([, formats]) => formats).join("\n");
   byId("drop").hidden = !inputs.length;
-  byId("series").hidden = !reads.includes("ct");
-  byId("paste").hidden = !reads.includes("text");
+  byId("series").hidden = !served.includes("ct");
+  byId("paste").hidden = !served.includes("text");
   byId("table").hidden = !service.study_count;
   byId("number").max = service.study_count;
   byId("count").textContent = `of ${service.study_count.toLocaleString("en")}`;
-  if (service.study_count && !sections.length) return openStudy(1);
+  if (service.study_count && !sections.length) return openStudy(isStudy(shownNumber()) ? shownNumber() : 1);
 }
 
 function leaveCaseFor(open) {
@@ -66,42 +73,63 @@ function leaveCaseFor(open) {
 }
 
 async function openFiles(files) {
+  closeCase();
   const bytes = files.reduce((sum, file) => sum + file.size, 0);
   if (bytes > service.upload_mb * 1e6) {
     throw new Error(`The upload is over ${service.upload_mb} MB. Send less, or raise --upload-mb.`);
   }
-  const title = files.length === 1 ? files[0].name : `${files.length} files`;
-  return openCase({ files }, title);
+  const names = files.map((file) => file.name);
+  const rest = names.length > MOST_NAMES ? ` and ${names.length - MOST_NAMES} more` : "";
+  return openCase({ files }, names.slice(0, MOST_NAMES).join(", ") + rest).catch((error) => {
+    error.message = withOwnNames(error.message, files);
+    throw error;
+  });
+}
+
+/** A file's name may be a patient's, so the server knows each only by its number. */
+function withOwnNames(message, files) {
+  return message.replace(/upload[\\/]file-(\d+)(\.[a-z]+)*/g, (_, number) => files[number - 1].name);
+}
+
+async function openPasted() {
+  closeCase();
+  return openCase({ findings: byId("pasted").value }, "Pasted findings");
 }
 
 async function openStudy(number) {
   const row = await send(`studies/${number}`);
-  // A study that cannot be drafted must not bar the way to the next, or show another's draft.
-  byId("number").value = studyNumber = number;
-  closeCase();
+  studyNumber = number; // even if it cannot be drafted, which must not bar the way to the next
+  closeCase(number);
   const isHeldOut = ["val", "test"].includes(row.split);
   const title = `Study ${row.id}${isHeldOut ? ` (${row.split}: never trained on)` : ""}`;
   return openCase({ study: row.id }, title, row);
 }
 
-function closeCase() {
+/** A case that is refused must not show another's draft. A reload returns to `nextNumber`. */
+function closeCase(nextNumber = "") {
+  byId("number").value = nextNumber;
+  history.replaceState(null, "", nextNumber ? `#${nextNumber}` : location.pathname);
   sections = [];
   showPictures([]);
   byId("case").hidden = byId("save").hidden = true;
 }
 
 async function openCase(fields, title, row = {}) {
-  const { reads, drafts, previews, warnings } = await send("drafts", { ...fields, previews: true });
+  const answer = await send("drafts", { ...fields, previews: true });
+  const { drafts, previews, warnings } = answer;
   source = fields;
+  reads = answer.reads;
   sections = drafts.map(Section.ofDraft);
-  if (reads === "text") sections.unshift(new Section("findings", fields.findings ?? row.findings));
+  const findings = drafts[0].saved_findings ?? fields.findings ?? row.findings;
+  if (reads === "text") sections.unshift(new Section("findings", findings));
   for (const section of sections) section.part(".restore").onclick = () => restore(section);
   if (sections.length > 1) Object.assign(sections[1].part(".again"), { hidden: false, onclick: draftAgain });
+  summarised = sections[0].text;
   sections[0].part(".probabilities").open = true;
 
   showPictures(previews, reads);
   byId("title").textContent = title;
-  fillList(byId("warnings"), warnings);
+  fillList(byId("warnings"), warnings.map((warning) => withOwnNames(warning, fields.files)));
   byId("sections").replaceChildren(...sections.map((section) => section.card));
   const reference = [reads !== "text" && row.findings, row.impression].filter(Boolean);
   byId("reference-text").textContent = reference.join("\n\n");
@@ -109,7 +137,7 @@ async function openCase(fields, title, row = {}) {
   byId("empty").hidden = true;
   byId("case").hidden = byId("save").hidden = false;
   if (!fields.study) byId("title").focus();
-  return drafts.some((draft) => draft.saved !== null) ? "Showing your saved correction." : "";
+  return drafts.some((draft) => draft.saved !== null) ? "Showing the saved correction." : "";
 }
 
 function mayReplace(section) {
@@ -126,8 +154,10 @@ function draftAgain() {
   const [findings, impression] = sections;
   if (!mayReplace(impression)) return;
   attempt("Drafting…", async () => {
-    const draft = await sendJson("impressions", { findings: findings.text, study: source.study });
-    impression.describe(draft);
+    const { case: name, saved, saved_findings } = impression.draft;
+    const draft = await sendJson("impressions", { findings: findings.text, study: source.study, case: name, reads });
+    summarised = findings.text;
+    impression.describe({ ...draft, saved, saved_findings }); // a later save has not been shown
     impression.text = draft.text;
   });
 }
@@ -137,14 +167,43 @@ async function save() {
   if (sections.some((section) => !section.text.trim())) throw new Error("A section is empty. Fill it in.");
   const drafts = drafted.map(({ draft, text }) => ({ ...draft, corrected: text }));
   const given = sections[0].draft ? {} : { findings: sections[0].text };
-  const { changed } = await send("corrections", { ...source, ...given, drafts: JSON.stringify(drafts) });
-  for (const section of sections) section.savedText = section.text;
+  const fields = { ...source, ...given, drafts: JSON.stringify(drafts) };
+  const { changed, stored } = await send("corrections", fields).catch(explainConflict);
+  noteStored(stored);
+  for (const section of sections) {
+    section.savedText = section.text;
+    section.showOther(null);
+  }
   return changed.length ? "Saved." : "Saved. The draft is unchanged, so it teaches nothing.";
 }
 
+/** The server lets a save replace only what its drafts say that the reader has seen. */
+function noteStored(stored) {
+  for (const { draft, name } of sections) if (draft) Object.assign(draft, stored[name]);
+}
+
+function explainConflict(error) {
+  if (error.status !== 409) throw error;
+  const { stored } = error.answer;
+  noteStored(stored);
+  for (const section of sections) {
+    section.showOther(section.draft ? section.draft.saved : stored.impression.saved_findings);
+  }
+  throw new Error(
+    "Not saved: another correction of this case was saved after you opened it. " +
+      "It is shown under your text. Save again to replace it.",
+  );
+}
+
 function goTo(number) {
-  byId("number").value = studyNumber;
-  if (number >= 1 && number <= service.study_count) leaveCaseFor(() => openStudy(number));
+  byId("number").value = shownNumber() || "";
+  if (isStudy(number)) leaveCaseFor(() => openStudy(number));
+}
+
+function noteEdit() {
+  byId("status").textContent = hasUnsavedEdits() ? "Unsaved edits." : "";
+  const [findings, impression] = sections;
+  if (impression) impression.part(".outdated").hidden = findings.text.trim() === summarised.trim();
 }
 
 function onSubmit(id, act) {
@@ -159,7 +218,7 @@ onSubmit("sign-in", () => {
   attempt("Loading…", start);
 });
 onSubmit("go", () => goTo(byId("number").valueAsNumber));
-onSubmit("paste", () => leaveCaseFor(() => openCase({ findings: byId("pasted").value }, "Pasted findings")));
+onSubmit("paste", () => leaveCaseFor(openPasted));
 onDrop((files) => leaveCaseFor(async () => openFiles(await files)));
 for (const input of [byId("files"), byId("folder")]) {
   input.onchange = () => {
@@ -171,7 +230,7 @@ for (const input of [byId("files"), byId("folder")]) {
 byId("previous").onclick = () => goTo(studyNumber - 1);
 byId("next").onclick = () => goTo(studyNumber + 1);
 byId("save").onclick = () => attempt("Saving…", save);
-byId("sections").oninput = () => (byId("status").textContent = hasUnsavedEdits() ? "Unsaved edits." : "");
+byId("sections").oninput = noteEdit;
 addEventListener("keydown", (event) => {
   if (event.key !== "s" || !(event.ctrlKey || event.metaKey) || !sections.length) return;
   event.preventDefault();

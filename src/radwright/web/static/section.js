@@ -11,7 +11,7 @@ export class Section {
     this.savedText = this.text;
     Object.assign(this.part("label"), { htmlFor: this.editor.id, textContent: TITLES[name] });
     this.part(".stated").hidden = true;
-    this.editor.addEventListener("input", () => this.offerRestore());
+    this.editor.addEventListener("input", () => this.markCorrected());
   }
 
   static ofDraft(draft) {
@@ -43,21 +43,29 @@ export class Section {
 
   describe(draft) {
     this.draft = draft;
-    fillList(this.part(".flags"), draft.flags.map((flag) => `Check ${flag}`));
+    fillList(this.part(".flags.own"), draft.flags.map((flag) => `Check ${flag}`));
     fillList(this.part(".chips"), draft.findings.length ? draft.findings : ["no finding"]);
     this.part(".stated").hidden = false;
     const ranked = Object.entries(draft.probabilities ?? {}).sort(([, a], [, b]) => b - a);
-    this.part(".bars").replaceChildren(...ranked.map(bar));
+    this.part(".bars").replaceChildren(...ranked.map((entry) => bar(...entry, draft.findings)));
     this.part(".probabilities").hidden = !ranked.length;
-    this.offerRestore();
+    this.markCorrected();
   }
 
-  offerRestore() {
+  /** What someone else saved, if that is not what the editor holds. */
+  showOther(text) {
+    const differs = text && text !== this.text.trim();
+    fillList(this.part(".other"), differs ? [`Saved meanwhile: ${text}`] : []);
+  }
+
+  markCorrected() {
     this.part(".restore").hidden = !this.isCorrected;
+    this.card.classList.toggle("corrected", this.isCorrected);
   }
 }
 
-function bar([finding, value]) {
+function bar(finding, value, stated) {
   const share = element("span", {}, `${Math.round(100 * value)}%`);
-  return element("label", {}, element("span", {}, finding), element("progress", { value }), share);
+  const className = stated.includes(finding) ? "chosen" : "";
+  return element("label", { className }, element("span", {}, finding), element("progress", { value }), share);
 }

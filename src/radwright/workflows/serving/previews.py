@@ -1,9 +1,6 @@
 """A study's images as a browser can show them."""
 
-import numpy as np
-from PIL import Image
-
-from radwright.imaging.pictures import data_url
+from radwright.imaging.pictures import data_url, windowed
 from radwright.imaging.volume import AIR, Grid, read_volume
 from radwright.imaging.xray import read_picture
 from radwright.studies.study import Study
@@ -18,6 +15,5 @@ def previews(study: Study, reads: str) -> list[str]:
     """Data URLs of an X-ray's views, or of a CT's slices from head to foot."""
     if reads != "ct":
         return [data_url(read_picture(path, _LONGER_SIDE), _QUALITY) for path in study.images]
-    slices = np.interp(read_volume(study.images[0], _CT_GRID), _CT_WINDOW, (0, 255))
-    greys = slices.astype(np.uint8)[::-1]
-    return [data_url(Image.fromarray(grey), _QUALITY) for grey in greys if grey.any()]
+    slices = (windowed(plane, _CT_WINDOW) for plane in read_volume(study.images[0], _CT_GRID)[::-1])
+    return [data_url(picture, _QUALITY) for picture in slices if picture.getbbox()]
