@@ -156,12 +156,11 @@ def test_the_scaler_is_fitted_as_if_all_features_were_held(phantoms):
     views = replace(phantoms[0], image_names=phantoms[0].image_names + phantoms[9].image_names)
     studies = [views, *phantoms[1:6]]
     model = tiny_model(studies, changes={"model.train_backbone": False})
-    streamed, held = (FeatureScaler(*model.features(phantoms[:1])[0].shape) for _ in range(2))
-    torch.manual_seed(0)
-    model.fit_scaler(streamed, studies)
-    torch.manual_seed(0)
-    held.fit(torch.cat([model.features([study])[0] for study in studies]))
-    torch.testing.assert_close(streamed.state_dict(), held.state_dict(), rtol=1e-3, atol=1e-2)
+    scaler = FeatureScaler(*model.features(phantoms[:1])[0].shape)
+    model.fit_scaler(scaler, studies)
+    held = torch.cat([model.features([s])[0] for s in studies]).view(-1, *scaler.scale.shape)
+    spread = held.std(0, correction=0).clamp(min=0.01 * held.std())
+    torch.testing.assert_close(scaler.scale, 1 / spread, rtol=1e-3, atol=0)
 
 
 def test_features_are_cached_in_bf16_too(phantoms):
