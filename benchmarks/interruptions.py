@@ -15,6 +15,7 @@ import sys
 import time
 from argparse import ArgumentParser
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -74,7 +75,8 @@ def fill_the_disk(command: list[str], whole: Path, disk: Path) -> None:
     process = start(command, output)
     while not (output / "base").exists() and process.poll() is None:
         time.sleep(0.05)
-    ballast.write_bytes(bytes(max(shutil.disk_usage(disk).free - 2**18, 0)))
+    with suppress(OSError):
+        ballast.write_bytes(bytes(shutil.disk_usage(disk).total))
     status = process.wait()
     require_equal(output / "base", whole / "base")
     ballast.unlink()
@@ -102,7 +104,8 @@ def main() -> None:
         if unbroken.result:
             raise SystemExit(f"This fails: {' '.join(command)}")
         print(f"The unbroken run took {unbroken.seconds:.0f} s.", flush=True)
-        kill_repeatedly(command, whole, asked.kills, longest=3 * unbroken.seconds / KILLS_A_RUN)
+        if asked.kills:
+            kill_repeatedly(command, whole, asked.kills, 3 * unbroken.seconds / KILLS_A_RUN)
         if asked.small_disk:
             with TemporaryDirectory(dir=asked.small_disk) as disk:
                 fill_the_disk(command, whole, Path(disk))
