@@ -173,11 +173,13 @@ def open_desk(
     check_choices("default", overrides, "model", "decoding", "device")
     if split and not table:
         raise UserError("A split is part of a table. Add --table, or drop --split.")
-    # One thread runs every model: they share the cores, and torch's random generator.
+    # One thread loads and runs every model: they share the cores and torch's random generator,
+    # and a second thread's OpenMP team would slow each small operation of the first.
     with ThreadPoolExecutor(1) as worker:
         drafters: dict[Input, Drafter] = {}
         for name in checkpoints:
-            drafter = Drafter(name, open_checkpoint(name, overrides), seed, worker)
+            checkpoint = worker.submit(open_checkpoint, name, overrides).result()
+            drafter = Drafter(name, checkpoint, seed, worker)
             if (other := drafters.setdefault(drafter.reads, drafter)) is not drafter:
                 raise UserError(f"{other.name} and {name} both read {other.reads}. Serve one.")
         if "decoding.recall_weight" in overrides and not any(d.revises for d in drafters.values()):
