@@ -60,7 +60,7 @@ def test_a_summary_gains_only_what_its_findings_state_and_loses_no_finding(likel
 def test_a_head_reads_the_evidence_as_its_weights_read_the_reduction():
     torch.manual_seed(0)
     evidence = 3 * torch.randn(50, 64, 48) + 5
-    reduce = Reduction(evidence)
+    reduce = Reduction(lambda: evidence.split(7))
     weights, bias = torch.randn(reduce(evidence).size(1), 2), torch.randn(2)
     assert len(weights) < 64 * 48
     expected = reduce(evidence) @ weights + bias

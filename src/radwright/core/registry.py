@@ -1,7 +1,6 @@
 """Names for interchangeable parts."""
 
 from collections.abc import Iterator, Mapping
-from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Generic, TypeVar, cast
 
@@ -39,8 +38,11 @@ class Registry(Generic[Part]):
         return iter(self._parts | self._installed())
 
     def _installed(self) -> dict[str, str]:
-        points = entry_points(group=self._group) if self._group else ()
-        return {point.name: point.value for point in points}
+        if not self._group:
+            return {}
+        from importlib.metadata import entry_points  # `--help` should not wait for it
+
+        return {point.name: point.value for point in entry_points(group=self._group)}
 
     def _load_installed(self, name: str) -> Part:
         target = self._installed().get(name)

@@ -19,6 +19,21 @@ class Spread(NamedTuple):
     def of(cls, samples: Tensor) -> Self:
         return cls(*torch.std_mean(samples, 0, correction=0))
 
+    @classmethod
+    def of_batches(cls, batches: Iterable[Tensor]) -> Self:
+        """Only their sums are held."""
+        count, sums = 0, torch.zeros(())
+        for batch in map(Tensor.double, batches):
+            count += len(batch)
+            sums = sums + torch.stack([batch.sum(0), batch.square().sum(0)])
+        mean, mean_square = sums / count
+        return cls((mean_square - mean.square()).clamp(min=0).sqrt().float(), mean.float())
+
+    @property
+    def overall_std(self) -> Tensor:
+        """Of all features together."""
+        return (self.std.square().mean() + self.mean.var(correction=0)).sqrt()
+
     def scale(self, floor: Tensor) -> Tensor:
         """To unit variance. The floor keeps a feature that never varied from exploding later."""
         return 1 / self.std.clamp(min=floor)
@@ -41,16 +56,9 @@ class FeatureScaler(nn.Module):
         self.register_buffer("offset", torch.zeros(token_count, width))
 
     def fit(self, studies: Iterable[Tensor]) -> None:
-        """Each study has the tokens of its views, one after another. Only their sums are held."""
-        count, sums = 0, torch.zeros(())
-        for tokens in studies:
-            views = tokens.double().view(-1, *self.scale.shape)
-            count += len(views)
-            sums = sums + torch.stack([views, views.square()]).sum(1)
-        mean, mean_square = sums / count
-        spread = Spread((mean_square - mean.square()).clamp(min=0).sqrt().float(), mean.float())
-        overall_std = (mean_square.mean() - mean.mean().square()).sqrt().float()
-        self.scale.copy_(spread.scale(floor=0.01 * overall_std))
+        """Each study has the tokens of its views, one after another."""
+        spread = Spread.of_batches(tokens.view(-1, *self.scale.shape) for tokens in studies)
+        self.scale.copy_(spread.scale(floor=0.01 * spread.overall_std))
         codes = _PLACE_CODE_SIZE * torch.randn_like(spread.mean)
         self.offset.copy_(codes - spread.mean * self.scale)
 

@@ -117,8 +117,7 @@ def _fit_head(policy: Checkpoint, cases: Cases) -> tuple[Head, Floats]:
     """With the out-of-fold scores of the training studies, and then those of the val studies."""
     train, val = cases.train, cases.val
     gather = partial(gather_evidence, policy.model, batch_size=policy.decoding.batch_size)
-    sample = thinned(train, _STUDIES_FOR_STATISTICS)
-    reduce = Reduction(gather_inputs(gather(sample), len(sample)))
+    reduce = Reduction(partial(gather, thinned(train, _STUDIES_FOR_STATISTICS)))
     inputs = gather_inputs(map(reduce, gather(train)), len(train))
     patients = torch.tensor(numbered(study.patient for study in train))
     targets = torch.from_numpy(cases.truth[: len(train)]).float()

@@ -1,5 +1,6 @@
 """A diagnosis head: ridge regression from a model's evidence to the findings."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import torch
@@ -23,13 +24,17 @@ class Head:
 class Reduction:
     """Standardises each token on its own, and keeps the channels' main directions."""
 
-    def __init__(self, sample: Tensor) -> None:
-        _, tokens, width = sample.shape
-        spread = Spread.of(sample)
-        self._mean, self._scale = spread.mean, spread.scale(floor=0.01 * sample.std() + 1e-9)
-        channels = self._standardised(sample).flatten(0, 1)
+    def __init__(self, sample: Callable[[], Iterable[Tensor]]) -> None:
+        """The sample's batches are asked for twice, as together they can take a gigabyte."""
+        spread = Spread.of_batches(sample())
+        tokens, width = spread.mean.shape
+        self._mean, self._scale = spread.mean, spread.scale(floor=0.01 * spread.overall_std + 1e-9)
+        products = torch.zeros(width, width, dtype=torch.double)
+        for batch in sample():
+            channels = self._standardised(batch).flatten(0, 1)
+            products += channels.T @ channels
         # In fp32 this may not converge where few channels vary.
-        directions = torch.linalg.eigh((channels.T @ channels).double()).eigenvectors.float()
+        directions = torch.linalg.eigh(products).eigenvectors.float()
         self._directions: Tensor = directions[:, -min(width, _MOST_INPUTS // tokens) :]
 
     def __call__(self, evidence: Tensor) -> Tensor:
