@@ -58,7 +58,9 @@ def calibrate(scores: Floats, truth: NDArray[np.bool_]) -> Calibration:
         loss = np.logaddexp(0, np.where(truth, -logits, logits)).sum() + pull @ flat / 2
         return loss, np.column_stack([own.sum(1), own]).ravel() + pull
 
-    fitted = minimize(loss_and_gradient, np.zeros(penalties.size), jac=True, method="L-BFGS-B")
+    # At the usual tolerance, rounding in the scores moves the slopes, and with them the threshold.
+    start, exactly = np.zeros(penalties.size), {"ftol": 1e-14}
+    fitted = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=exactly)
     slopes, offsets = line_of(fitted.x).tolist()
     calibration = Calibration(slopes=slopes, offsets=offsets, curve=[])
     probabilities = calibration.probabilities(scores)
