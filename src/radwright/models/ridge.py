@@ -86,7 +86,10 @@ def fit_ridge(inputs: Tensor, targets: Tensor, groups: Tensor) -> Ridge:
 
 
 def _solve(products: Tensor, right_side: Tensor, penalties: Sequence[float]) -> Iterator[Tensor]:
+    # New matrices for each penalty would fragment the heap, by most of a gigabyte in all.
+    penalised, lower = products.clone(), torch.empty_like(products).mT
     for penalty in penalties:
-        penalised = products.clone()
-        penalised.diagonal().add_(penalty)
-        yield torch.cholesky_solve(right_side, torch.linalg.cholesky(penalised))
+        penalised.diagonal().copy_(products.diagonal() + penalty)
+        torch.linalg.cholesky(penalised, out=lower)
+        halfway = torch.linalg.solve_triangular(lower, right_side, upper=False)
+        yield torch.linalg.solve_triangular(lower.mT, halfway, upper=True)
