@@ -38,10 +38,6 @@ class Device:
         return _HALVES[self.precision]
 
     @property
-    def bf16(self) -> bool:
-        return self.precision == "bf16"
-
-    @property
     def arithmetic(self) -> list[str]:
         """All here that can change a computed number, for cache keys."""
         return [self.place.type, self.precision, version("torch"), version("transformers")]

@@ -80,9 +80,8 @@ class Validation:
             with self._model.device.autocast():
                 return self._supervised(batch)["loss"].item() * len(batch)
 
-        return sum(processes.in_step(in_batches(order, self._decoding.batch_size), summed)) / len(
-            order
-        )
+        batches = in_batches(order, self._decoding.batch_size)
+        return sum(processes.in_step(batches, summed)) / len(order)
 
 
 def _mean_length(texts: Sequence[str]) -> float:
